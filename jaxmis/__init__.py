@@ -1,0 +1,60 @@
+"""Which correction for misclassification bias has the lower error, and where.
+
+>>> import jaxmis as jm
+>>> crossing, status, winner = jm.boundary(alpha=0.3, n=1000, p00=0.8, p11=0.7)
+>>> print(f"{jm.PAPERS_PAIR[winner]} wins up to a drift of {crossing:.4f}")
+calibration wins up to a drift of 0.0305
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from jaxmis._version import __version__
+from jaxmis.estimators import ESTIMATORS, KLOOS_FIVE, PAPERS_PAIR
+from jaxmis.results import Boundary, Ranking, Status
+
+if TYPE_CHECKING:
+    from jaxmis.api import (
+        best_estimator,
+        bias,
+        bias_slope,
+        boundary,
+        gradient,
+        mse,
+        mse_difference,
+        surface,
+        sweep,
+        variance,
+    )
+
+__all__ = [
+    "ESTIMATORS",
+    "KLOOS_FIVE",
+    "PAPERS_PAIR",
+    "Boundary",
+    "Ranking",
+    "Status",
+    "__version__",
+    "best_estimator",
+    "bias",
+    "bias_slope",
+    "boundary",
+    "gradient",
+    "mse",
+    "mse_difference",
+    "surface",
+    "sweep",
+    "variance",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # JAX takes half a second to import, which `jaxmis --help` should not pay.
+    if name not in __all__:
+        raise AttributeError(f"module 'jaxmis' has no attribute {name!r}")
+    globals()[name] = getattr(import_module("jaxmis.api"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

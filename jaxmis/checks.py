@@ -1,0 +1,199 @@
+"""Checks on what users pass in. Each error names the argument, its value and what is allowed."""
+
+import difflib
+import numbers
+import reprlib
+import sys
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any
+
+import jax
+import numpy as np
+from jax.core import Tracer
+
+from jaxmis.estimators import ALIASES, ESTIMATORS
+from jaxmis.parameters import PARAMETERS, Parameter, drift_is_feasible
+
+_MEANT = {
+    alias: name
+    for name, aliases in [*ALIASES.items(), *((p.name, p.aliases) for p in PARAMETERS.values())]
+    for alias in aliases
+}
+
+
+def _near_miss(word: Any, allowed: Collection[str]) -> str:
+    meant = {name: name for name in allowed}
+    meant |= {alias: name for alias, name in _MEANT.items() if name in allowed}
+    matches = difflib.get_close_matches(str(word).strip().lower(), meant, n=1)
+    return f" Did you mean {meant[matches[0]]!r}?" if matches else ""
+
+
+def choice(argument: str, value: Any, allowed: Collection[str]) -> str:
+    """One of a few names."""
+    if isinstance(value, str) and value in allowed:
+        return str(value)
+    error = ValueError if isinstance(value, str) else TypeError
+    raise error(
+        f"{argument} must be one of {', '.join(allowed)}, not {reprlib.repr(value)}."
+        + _near_miss(value, allowed)
+    )
+
+
+def estimators(argument: str, value: Any, *, pair: bool) -> tuple[str, ...]:
+    """Two estimators' names, or for a ranking two or more."""
+    wanted = f"{argument} must hold {'two' if pair else 'at least two'} of {', '.join(ESTIMATORS)}"
+    if isinstance(value, str) or not isinstance(value, Sequence | np.ndarray):
+        raise TypeError(f"{wanted}, in a tuple or list, not {reprlib.repr(value)}.")
+    if not 2 <= len(value) <= (2 if pair else np.iinfo(np.int8).max):
+        raise ValueError(f"{wanted}, not {reprlib.repr(value)}.")
+    return tuple(choice(f"Each estimator in {argument}", name, ESTIMATORS) for name in value)
+
+
+def function_name(function: Any) -> str:
+    if not callable(function):
+        raise TypeError(
+            f"function must be a function such as jaxmis.mse, not {reprlib.repr(function)}."
+        )
+    name = getattr(function, "__name__", "")
+    return name if name.isidentifier() else "result"
+
+
+def known_names(function: str, given: Mapping[str, Any], allowed: Collection[str]) -> None:
+    for name, value in given.items():
+        if name not in allowed:
+            raise TypeError(
+                f"{function} has no argument {name!r} (given as {reprlib.repr(value)}). "
+                f"It takes {', '.join(allowed)}.{_near_miss(name, allowed)}"
+            )
+
+
+def real(name: str, value: Any, allowed: str = "") -> Any:
+    """A float, a non-empty NumPy array of real numbers, or a JAX array as it came."""
+    if isinstance(value, numbers.Real) and not isinstance(value, bool):
+        return float(value)
+    xarray = sys.modules.get("xarray")
+    if xarray and isinstance(value, xarray.DataArray | xarray.Dataset | xarray.Variable):
+        raise TypeError(
+            f"{name} is an xarray object, which would broadcast by position and not by name. "
+            "Pass its .values, or use jaxmis.sweep for a labelled grid."
+        )
+    if np.ma.is_masked(value):
+        raise ValueError(f"{name} has masked cells. Fill or drop them first.")
+    try:
+        array = value if isinstance(value, jax.Array) else np.asarray(value)
+    except ValueError:  # rows of unequal length
+        array = np.asarray(None)
+    if not jax.numpy.isdtype(array.dtype, ("integral", "real floating")):
+        raise TypeError(
+            f"{name} must be a number or an array of numbers{allowed}, "
+            f"not the {type(value).__name__} {reprlib.repr(value)}."
+        )
+    if array.size == 0:
+        raise ValueError(f"{name} is empty. It needs at least one value{allowed}.")
+    return array
+
+
+def parameter(name: str, value: Any) -> Any:
+    """A parameter's values, in its domain wherever they can be seen."""
+    spec = PARAMETERS[name]
+    if type(value) in (float, int) and spec.contains(value):
+        return float(value)
+    value = real(name, value, f", {spec.domain}")
+    if not isinstance(value, Tracer):
+        array = np.asarray(value)
+        if not (spec.contains(array.min()) and spec.contains(array.max())):
+            raise ValueError(_outside(spec, array))
+    return value
+
+
+def _outside(spec: Parameter, array: np.ndarray) -> str:
+    index = np.unravel_index(np.argmin(spec.contains(array)), array.shape)
+    where = f" at {spec.name}[{', '.join(map(str, index))}]" if index else ""
+    value = float(array[index])
+    return (
+        f"{spec.name} ({spec.meaning}) must be {spec.domain}, "
+        f"not {str(value).removesuffix('.0')}{where}.{_as_fraction(spec, value)}"
+    )
+
+
+def _as_fraction(spec: Parameter, value: float) -> str:
+    if spec.is_fraction and abs(value) > 1.001 and spec.contains(value / 100):
+        return f" Did you mean {value / 100:g}? It is a fraction, not a percentage."
+    return ""
+
+
+def parameters(given: Mapping[str, Any], needed: Iterable[str]) -> dict[str, Any]:
+    """The checked values of the `needed` parameters, in the table's order, with δ's default."""
+    needed = set(needed)
+    if "p" in given:
+        if clash := [name for name in ("p00", "p11") if name in given]:
+            raise TypeError(
+                f"p={reprlib.repr(given['p'])} cannot go with {' and '.join(clash)}: "
+                "it stands for p00 = p11 = p. Give p alone, or both p00 and p11."
+            )
+        needed = needed - {"p00", "p11"} | {"p"}
+    values = {}
+    for name, spec in PARAMETERS.items():
+        if name in given:
+            values[name] = parameter(name, given[name])
+        elif name in needed and spec.default is None:
+            instead = " Give p00 and p11, or p for both." if {"p00", "p11"} & {name} else ""
+            raise TypeError(f"{name} ({spec.meaning}, {spec.domain}) is missing.{instead}")
+        elif name in needed and name != "population":
+            values[name] = float(spec.default or 0)
+    return values
+
+
+def single_scenario(values: Mapping[str, Any], eps: float) -> None:
+    """In a grid a drift that leaves [0, 1] only marks its cell. Alone, it is a mistake."""
+    if "alpha" in values and "delta" in values:
+        alpha, delta = float(values["alpha"]), float(values["delta"])
+        if not drift_is_feasible(alpha, delta, eps):
+            raise ValueError(
+                f"delta={delta:.12g} takes the true rate from alpha={alpha:.12g} to "
+                f"{alpha + delta:.12g}, outside [0, 1]. At this alpha, delta must be between "
+                f"{-alpha:.12g} and {1 - alpha:.12g}."
+            )
+
+
+def fits_precision(values: Mapping[str, Any], dtype: np.dtype) -> None:
+    """Refuse a value that is in its domain only until it is rounded."""
+    for name, value in values.items():
+        if name in PARAMETERS and not isinstance(value, jax.Array):
+            for extreme in (np.min(value), np.max(value)):
+                with np.errstate(over="ignore"):
+                    rounded = dtype.type(extreme)
+                if not PARAMETERS[name].contains(rounded):
+                    raise ValueError(
+                        f"{name}={extreme} rounds to {rounded} in {dtype}, and must be "
+                        f"{PARAMETERS[name].domain}. Use float64."
+                    )
+
+
+def search_range(value: Any, axis: str) -> tuple[Any, Any]:
+    """`within`: two different numbers, with some of the axis between them."""
+    spec, shown = PARAMETERS[axis], reprlib.repr(value)
+    wanted = f"within must be two different numbers, (start, stop), not {shown}."
+    is_sequence = isinstance(value, tuple | list) or getattr(value, "ndim", 0) == 1
+    if not is_sequence or len(value) != 2:
+        raise TypeError(wanted)
+    start, stop = (real("within", end) for end in value)
+    if np.ndim(start) or np.ndim(stop):
+        raise TypeError(wanted)
+    if not isinstance(start, Tracer) and not isinstance(stop, Tracer):
+        low, high = sorted((float(start), float(stop)))
+        if not low < high:
+            raise ValueError(wanted)
+        if high < spec.low or low > spec.high:
+            raise ValueError(
+                f"within={shown} lies outside the domain of {axis}, which is {spec.domain}."
+            )
+    return start, stop
+
+
+def derivative_names(value: Any, allowed: Collection[str] | None) -> tuple[str, ...]:
+    """`wrt`: a name or several, each once. Any name will do where `allowed` is None."""
+    names = (value,) if isinstance(value, str) else value
+    if not isinstance(names, Sequence) or not names or not all(isinstance(n, str) for n in names):
+        raise TypeError(f"wrt must be a parameter's name, or several, not {reprlib.repr(value)}.")
+    return tuple(dict.fromkeys(choice("wrt", name, allowed or names) for name in names))

@@ -1,0 +1,85 @@
+"""A user's own JAX function of one point, as a quantity."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxmis import checks
+from jaxmis.parameters import PARAMETERS
+from jaxmis.quantity import Call, Output, Quantity, Values
+
+
+def custom_call(
+    function: Callable[..., Any], varying: Mapping[str, Any], fixed: Mapping[str, Any]
+) -> Call:
+    """Trace `function` in the `varying` arguments; the `fixed` ones reach it as they are.
+
+    Nothing is remembered between calls, since the function may read variables that have changed.
+    """
+    name = checks.function_name(function)
+    for argument, value in fixed.items():
+        if argument in PARAMETERS:
+            checks.parameter(argument, value)
+    values = {
+        argument: (checks.parameter if argument in PARAMETERS else checks.real)(argument, value)
+        for argument, value in varying.items()
+    }
+
+    def named_results(values: Values) -> dict[str | None, Array]:
+        return _by_name(name, function(**values, **fixed))
+
+    names: list[str | None] = []
+
+    def probe(values: Values) -> list[Array]:
+        results = named_results(values)
+        names.extend(results)
+        return list(results.values())
+
+    try:
+        number = jax.ShapeDtypeStruct((), jnp.result_type(float))
+        shapes = jax.eval_shape(probe, dict.fromkeys(values, number))
+    except (jax.errors.TracerArrayConversionError, jax.errors.ConcretizationTypeError) as error:
+        raise TypeError(
+            f"{name} cannot be traced by JAX. Write it with jax.numpy in place of numpy or math, "
+            "and with jax.numpy.where in place of an `if` on a swept value."
+        ) from error
+    outputs = tuple(
+        _output(name, key or name, shape) for key, shape in zip(names, shapes, strict=True)
+    )
+
+    def point(values: Values) -> tuple[Array, ...]:
+        precision = jnp.result_type(*values.values())
+        pairs = zip(named_results(values).values(), outputs, strict=True)
+        return tuple(result.astype(output.dtype or precision) for result, output in pairs)
+
+    def pack(*results: Array) -> dict[str | None, Array]:
+        return dict(zip(names, results, strict=True))
+
+    quantity = Quantity(name, point, outputs, None if names == [None] else pack, masks_drift=False)
+    return Call(quantity, values, {k: v for k, v in fixed.items() if k not in PARAMETERS})
+
+
+def _by_name(function: str, result: Any) -> dict[str | None, Array]:
+    if result is None:
+        raise TypeError(f"{function} returned None. It must return a number, or several.")
+    if hasattr(result, "_asdict"):
+        result = result._asdict()
+    elif isinstance(result, tuple | list):
+        result = {f"{function}_{index}": value for index, value in enumerate(result)}
+    if isinstance(result, Mapping):
+        return {str(key): jnp.asarray(value) for key, value in result.items()}
+    return {None: jnp.asarray(result)}
+
+
+def _output(function: str, name: str, result: jax.ShapeDtypeStruct) -> Output:
+    if result.shape:
+        raise ValueError(
+            f"{function} must return single numbers for one point, but {name} has the shape "
+            f"{result.shape}. Return several as a dict, or pass an axis of its own in axes=."
+        )
+    is_float = jnp.issubdtype(result.dtype, np.floating)
+    return Output(name, name, None if is_float else result.dtype.name)

@@ -1,0 +1,1 @@
+"""Outer products: nested `vmap` over tiles, on any device, with labelled results."""

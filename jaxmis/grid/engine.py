@@ -1,0 +1,164 @@
+"""NumPy arrays in, NumPy arrays out: compile a quantity, and run it tile by tile on a device."""
+
+import math
+import threading
+from collections.abc import Callable, Mapping
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from functools import lru_cache
+from typing import Any
+
+import jax
+import numpy as np
+from jax import Array
+
+from jaxmis.fusion import CPU_OPTIONS, CPU_TILE_OPTIONS
+from jaxmis.grid import tiling
+from jaxmis.grid.devices import require_memory, worker_count
+from jaxmis.grid.mapping import map_points
+from jaxmis.grid.progress import progress_bar
+from jaxmis.grid.tiling import Shape
+from jaxmis.quantity import Quantity, Values
+
+BATCH_SIZES = (1, 32, 512, 4096, 16384)
+"""A small job is padded to one of these, so that its shape does not need a kernel of its own."""
+
+CPU_TILE_CELLS = 160_000
+CPU_ITERATING_TILE_CELLS = 32_000
+GPU_TILE_CELLS = 2**23
+
+
+def evaluate(
+    quantity: Quantity,
+    values: Mapping[str, Any],
+    shape: Shape,
+    dtype: np.dtype,
+    device: jax.Device,
+    progress: bool | None = None,
+) -> list[np.ndarray]:
+    """The quantity's outputs at checked values that broadcast to `shape`."""
+    cells = math.prod(shape)
+    with jax.enable_x64(dtype == np.float64):
+        if cells <= BATCH_SIZES[-1] and not progress:
+            return _in_one_batch(quantity, values, shape, dtype, device)
+
+        dtypes = [np.dtype(output.dtype or dtype) for output in quantity.outputs]
+        dimensions = " × ".join(map(str, shape))
+        size = cells * sum(each.itemsize for each in dtypes)
+        require_memory(size, f"A result of {dimensions} = {cells:,} cells")
+        arrays = {name: np.asarray(value, dtype) for name, value in values.items()}
+        arrays, simple_shape = tiling.simplify(arrays, shape or (1,))
+        results = [np.empty(simple_shape, each) for each in dtypes]
+        _fill_by_tiles(quantity, arrays, results, dtype, device, progress)
+        return [result.reshape(shape) for result in results]
+
+
+def _compile(lowered: jax.stages.Lowered, device: jax.Device, cpu_options: dict[str, Any]) -> Any:
+    # Compiled ahead of time, a kernel runs at once even while a user's `jit` is tracing.
+    return lowered.compile(cpu_options if device.platform == "cpu" else None)
+
+
+def _on(device: jax.Device, shape: Shape, dtype: Any) -> jax.ShapeDtypeStruct:
+    return jax.ShapeDtypeStruct(shape, dtype, sharding=jax.sharding.SingleDeviceSharding(device))
+
+
+def _in_one_batch(
+    quantity: Quantity, values: Mapping[str, Any], shape: Shape, dtype: np.dtype, device: jax.Device
+) -> list[np.ndarray]:
+    cells = math.prod(shape)
+    size = next(size for size in BATCH_SIZES if size >= cells)
+    kernel = _batch_kernel(quantity, tuple(values), size, dtype, device)
+    if not shape:
+        return [np.array(result) for result in kernel(np.array([*values.values()], dtype))]
+    rows = np.empty((len(values), size), dtype)
+    for row, value in zip(rows, values.values(), strict=True):
+        row[:cells].reshape(shape)[...] = value
+        row[cells:] = row[0]
+    results = kernel(rows if size > 1 else rows[:, 0])
+    return [np.asarray(result).reshape(-1)[:cells].reshape(shape).copy() for result in results]
+
+
+@lru_cache(maxsize=256)
+def _batch_kernel(
+    quantity: Quantity, names: tuple[str, ...], size: int, dtype: np.dtype, device: jax.Device
+) -> Any:
+    """Takes all its values as the rows of one array, since each argument costs a transfer."""
+
+    def batch(rows: Array) -> tuple[Array, ...]:
+        return map_points(quantity.at, dict(zip(names, rows, strict=True)))
+
+    rows = _on(device, (len(names), size) if size > 1 else (len(names),), dtype)
+    return _compile(jax.jit(batch).lower(rows), device, CPU_OPTIONS)
+
+
+@lru_cache(maxsize=256)
+def _tile_kernel(
+    quantity: Quantity,
+    shapes: tuple[tuple[str, Shape], ...],
+    tile: Shape,
+    dtype: np.dtype,
+    device: jax.Device,
+) -> Any:
+    """Writes into the buffers of the tile before: fresh ones cost more than the arithmetic."""
+
+    def block(buffers: tuple[Array, ...], values: Values) -> tuple[Array, ...]:
+        return map_points(quantity.at, values)
+
+    buffers = tuple(_on(device, tile, output.dtype or dtype) for output in quantity.outputs)
+    values = {name: _on(device, shape, dtype) for name, shape in shapes}
+    lowered = jax.jit(block, donate_argnums=0, keep_unused=True).lower(buffers, values)
+    return _compile(lowered, device, CPU_TILE_OPTIONS)
+
+
+def _fill_by_tiles(
+    quantity: Quantity,
+    arrays: tiling.Arrays,
+    results: list[np.ndarray],
+    dtype: np.dtype,
+    device: jax.Device,
+    progress: bool | None,
+) -> None:
+    shape = results[0].shape
+    on_cpu = CPU_ITERATING_TILE_CELLS if quantity.iterates else CPU_TILE_CELLS
+    tile = tiling.tile_shape(arrays, shape, on_cpu if device.platform == "cpu" else GPU_TILE_CELLS)
+    shapes = {name: tuple(map(min, array.shape, tile)) for name, array in arrays.items()}
+    kernel = _tile_kernel(quantity, tuple(shapes.items()), tile, dtype, device)
+    # What every tile takes whole goes to the device once.
+    whole = {name: array for name, array in arrays.items() if array.shape == shapes[name]}
+    sliced = {name: array for name, array in arrays.items() if name not in whole}
+
+    count = tiling.tile_count(shape, tile)
+    workers = min(worker_count(device), count)
+    # Workers take runs of neighbouring tiles, so that they seldom fault on the same page.
+    run = max(1, count // (16 * workers))
+    runs = iter(range(0, count, run))
+    stopped = threading.Event()
+
+    def work(advance: Callable[[], None]) -> None:
+        with jax.enable_x64(dtype == np.float64):  # the setting is local to a thread
+            blank = tuple(np.empty(tile, result.dtype) for result in results)
+            buffers, resident = jax.device_put((blank, whole), device, may_alias=False)
+            for first in runs:
+                for piece in tiling.tiles(shape, tile, range(first, min(first + run, count))):
+                    if stopped.is_set():
+                        return
+                    parts = {name: _part(a, piece.computed) for name, a in sliced.items()}
+                    buffers = kernel(buffers, resident | parts)
+                    for result, buffer in zip(results, buffers, strict=True):
+                        result[piece.new] = np.asarray(buffer)[piece.kept]
+                    advance()
+
+    with progress_bar(quantity.name, count, progress) as bar, ThreadPoolExecutor(workers) as pool:
+        try:
+            futures = [pool.submit(work, bar.advance) for _ in range(workers)]
+            while not wait(futures, 0.25, FIRST_EXCEPTION).done:
+                bar.refresh()
+            for future in futures:
+                future.result()
+        finally:
+            stopped.set()
+
+
+def _part(array: np.ndarray, spans: tuple[slice, ...]) -> np.ndarray:
+    return array[
+        tuple(s if size > 1 else slice(None) for s, size in zip(spans, array.shape, strict=True))
+    ]

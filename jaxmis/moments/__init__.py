@@ -1,0 +1,1 @@
+"""Bias and variance for one scenario."""

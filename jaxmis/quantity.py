@@ -1,0 +1,82 @@
+"""The one record of a quantity, which pointwise calls, `gradient` and `sweep` all share."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from types import FunctionType
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import jax.numpy as jnp
+from jax import Array
+
+from jaxmis.parameters import PARAMETERS, drift_is_feasible
+
+Values = dict[str, Array]
+
+CHEAP_AXES = ("n", "delta", "population")
+"""Most of a closed form depends on none of these, so a tile that spans them shares that work."""
+
+
+class Output(NamedTuple):
+    name: str
+    long_name: str
+    dtype: str | None = None
+    """None for the working precision."""
+    invalid: float = math.nan
+    """What a cell with a bad value holds."""
+    flags: tuple[tuple[int, str], ...] = ()
+    """For a category, each code and its meaning."""
+
+
+@dataclass(frozen=True, eq=False)
+class Quantity:
+    """A function of one point, with its options fixed. Its identity keys the compiled kernels."""
+
+    name: str
+    point: Callable[[Values], tuple[Array, ...]]
+    outputs: tuple[Output, ...]
+    pack: Callable[..., Any] | None = None
+    """Makes the caller's result from several outputs. None for a lone array."""
+    iterates: bool = False
+    """Whether a point takes a loop of many steps. Its tiles are then small, to stay in cache."""
+    masks_drift: bool = True
+
+    def at(self, values: Values, *, checked: bool = True) -> tuple[Array, ...]:
+        """The outputs at one point, or their `invalid` values if the point is bad."""
+        tests = []
+        if not checked:
+            # Replacing the input too keeps a bad cell's NaN out of other cells' gradients.
+            values = dict(values)
+            for name in PARAMETERS:
+                if name in values:
+                    tests.append(PARAMETERS[name].contains(values[name]))
+                    values[name] = jnp.where(tests[-1], values[name], PARAMETERS[name].typical)
+        if self.masks_drift and "alpha" in values and "delta" in values:
+            eps = float(jnp.finfo(values["alpha"].dtype).eps)
+            tests.append(drift_is_feasible(values["alpha"], values["delta"], eps))
+        results = self.point(values)
+        for valid in tests:
+            results = tuple(
+                jnp.where(valid, result, output.invalid)
+                for result, output in zip(results, self.outputs, strict=True)
+            )
+        return results
+
+
+class Call(NamedTuple):
+    """A quantity, and checked values to evaluate it at."""
+
+    quantity: Quantity
+    values: dict[str, Any]
+    options: Mapping[str, Any]
+    """What a labelled result records of how it was made."""
+
+
+# Not an attribute of the function: `functools.wraps` would copy that to a user's wrapper.
+PREPARERS: WeakKeyDictionary[Callable[..., Any], Callable[..., Call]] = WeakKeyDictionary()
+
+
+def preparer(function: Callable[..., Any]) -> Callable[..., Call] | None:
+    """For one of jaxmis's functions, the part of it that turns its arguments into a `Call`."""
+    return PREPARERS.get(function) if isinstance(function, FunctionType) else None

@@ -1,0 +1,1 @@
+"""The first sign change of a function of one scenario."""

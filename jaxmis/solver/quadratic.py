@@ -1,0 +1,42 @@
+"""The first sign change of a quadratic: the stable formula, confirmed by a Newton step."""
+
+import jax.numpy as jnp
+from jax import Array
+
+from jaxmis.fusion import stage
+from jaxmis.moments.polynomial import horner
+from jaxmis.solver import newton
+
+
+def first_root(
+    coefficients: tuple[Array, Array, Array], start: Array, stop: Array, upward: Array | bool
+) -> newton.Search:
+    """Walk c0 + c1·x + c2·x² from `start` to `stop`, which lies above it if `upward`."""
+    c0, c1, c2 = stage(coefficients)
+    at_start = horner((c0, c1, c2), start)
+    positive, negative = at_start > 0, at_start < 0
+
+    # The first root is the one at which the quadratic leaves its starting sign. That fixes the
+    # sign of its slope ±√discriminant there, so the other root is never computed.
+    falls = positive == upward
+    discriminant = c1 * c1 - 4 * c0 * c2
+    size = jnp.sqrt(jnp.where(discriminant > 0, discriminant, jnp.nan))
+    slope = jnp.where(falls, -size, size)
+    would_cancel = (c1 < 0) == falls
+    numerator = jnp.where(would_cancel, -2 * c0, slope - c1)
+    guess = stage(numerator / jnp.where(would_cancel, c1 + slope, 2 * c2))
+
+    low, high = jnp.where(upward, start, stop), jnp.where(upward, stop, start)
+    found = (low < guess) & (guess < high)
+    tolerance = float(jnp.finfo(c0.dtype).eps) ** 0.4 * abs(guess)
+    root = newton.solve(
+        lambda x: horner((c0, c1, c2), x),
+        guess,
+        jnp.where(falls, high, low),
+        jnp.where(falls, low, high),
+        tolerance,
+        max_steps=1,
+    )
+    # The chord from the root to the stop runs against the slope if the sign turns back.
+    multiple = (c2 * (guess + stop) + c1 > 0) == falls
+    return newton.Search(jnp.where(found, root, jnp.nan), positive, negative, found, multiple)
