@@ -23,7 +23,7 @@ BATCH_SIZES = (1, 32, 512, 4096, 16384)
 """A small job is padded to one of these, so that its shape does not need a kernel of its own."""
 
 CPU_TILE_CELLS = 160_000
-CPU_ITERATING_TILE_CELLS = 32_000
+CPU_ITERATING_TILE_CELLS = 32_768
 GPU_TILE_CELLS = 2**23
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from jaxmis import checks
 from jaxmis._version import __version__
 from jaxmis.custom import custom_call
+from jaxmis.estimators import ESTIMATORS
 from jaxmis.grid import engine
 from jaxmis.grid.devices import describe, find_device
 from jaxmis.parameters import PARAMETERS
@@ -98,6 +99,8 @@ def _prepare(function: Callable[..., Any], given: dict[str, Any], traced: list[s
         allowed = [*names, *(PARAMETERS if prepare else ()), *_OWN_OPTIONS]
         checks.known_names(f"A sweep of {name}", given, allowed)
     if prepare:
+        if "estimator" in names and "estimator" not in given:
+            raise TypeError(f"{name} needs an estimator: one of {', '.join(ESTIMATORS)}.")
         return prepare(**given)
     if not traced:
         raise TypeError(f"A sweep of {name} needs a parameter, or an axis in axes=.")

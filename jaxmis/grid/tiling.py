@@ -11,6 +11,7 @@ from jaxmis.quantity import CHEAP_AXES
 Arrays = dict[str, np.ndarray]
 Shape = tuple[int, ...]
 
+_SHORT_ROW = 128
 _LONG_ROW = 2048
 _LARGEST_MERGED_ROW = 2**20
 _VECTOR = 64
@@ -41,7 +42,7 @@ def simplify(arrays: Arrays, shape: Shape) -> tuple[Arrays, Shape]:
         outer, inner = _varying(arrays, axis), _varying(arrays, axis + 1)
         lengthens_row = (
             axis + 2 == len(sizes)
-            and pair[1] < _LONG_ROW
+            and pair[1] < _SHORT_ROW
             and math.prod(pair) <= _LARGEST_MERGED_ROW
             and not any(_is_cheap(arrays, a, sizes[a]) for a in (axis, axis + 1))
             and all(arrays[name].size <= math.prod(pair) for name in outer | inner)
@@ -73,7 +74,7 @@ def _merge(array: np.ndarray, axis: int, pair: list[int]) -> np.ndarray:
 def tile_shape(arrays: Arrays, shape: Shape, cells: int) -> Shape:
     """A shape of at most about `cells` cells that covers `shape` with little overlap."""
     if len(shape) == 1:  # a power of two, so that a new length rarely needs a new kernel
-        return (min(2 ** int(math.log2(min(cells, max(shape[0] / 4, 4096)))), shape[0]),)
+        return (min(2 ** int(math.log2(min(cells / 2, max(shape[0] / 4, 4096)))), shape[0]),)
 
     tile = [1] * len(shape)
 

@@ -34,29 +34,29 @@ class Sampling:
     inverse_population: Term | None
     refined: bool = False
 
-    def inverse_count(self, inverse_share: Array, other_share: Array, *, in_bias: bool) -> Term:
-        """I(x) ≈ E[1/count] for a count with mean n·x, given 1/x and 1 − x."""
-        first_order = self.inverse_n * inverse_share
+    def inverse_count(self, odds_against: Array, *, in_bias: bool = False) -> Term:
+        """x·I(x), where I(x) ≈ E[1/count] for a count with mean n·x, given (1 − x)/x."""
         if in_bias or not self.refined:
-            return first_order
-        return first_order * (1 + other_share * first_order)
+            return self.inverse_n
+        return self.inverse_n * (1 + odds_against * self.inverse_n)
 
     def accuracy_variances(self, *, in_bias: bool = False) -> tuple[Term, Term]:
         """v0 = V(p̂00) and v1 = V(p̂11)."""
         c = self.c
-        v0 = c.q0 * self.inverse_count(1 / (1 - c.alpha), c.alpha, in_bias=in_bias)
-        v1 = c.q1 * self.inverse_count(1 / c.alpha, 1 - c.alpha, in_bias=in_bias)
+        per_negative, per_positive = 1 / (1 - c.alpha), 1 / c.alpha
+        v0 = c.q0 * per_negative * self.inverse_count(c.alpha * per_negative, in_bias=in_bias)
+        v1 = c.q1 * per_positive * self.inverse_count((1 - c.alpha) * per_positive, in_bias=in_bias)
         return v0, v1
 
     def calibrated_variance(self, delta: Term) -> Term:
-        """β′²·V(ĉ11) + (1 − β′)²·V(ĉ10) at the given drift."""
+        """β′²·V(ĉ11) + (1 − β′)²·V(ĉ10) at the given drift. Meertens et al., Eq. 31."""
         c = self.c
-        per_positive, per_negative = c.beta_bar * c.inverse_spread, c.beta * c.inverse_spread
-        c11, c01 = c.alpha * c.p11 * per_positive, c.false_positives * per_positive
-        c10, c00 = c.false_negatives * per_negative, (1 - c.alpha) * c.p00 * per_negative
-        w1 = c11 * c01 * self.inverse_count(per_positive, c.beta_bar, in_bias=False)
-        w0 = c10 * c00 * self.inverse_count(per_negative, c.beta, in_bias=False)
-        return (c.beta + delta * c.s) ** 2 * w1 + (c.beta_bar - delta * c.s) ** 2 * w0
+        per_beta, per_beta_bar = c.beta_bar * c.inverse_spread, c.beta * c.inverse_spread
+        positive = c.p11 * (1 - c.p00) * per_beta * self.inverse_count(c.beta_bar * per_beta)
+        negative = c.p00 * (1 - c.p11) * per_beta_bar * self.inverse_count(c.beta * per_beta_bar)
+        positive *= (1 + delta * (c.s * per_beta)) ** 2
+        negative *= (1 - delta * (c.s * per_beta_bar)) ** 2
+        return c.alpha * (1 - c.alpha) * (positive + negative)
 
     def rate_variance(self, slope: Array | float, delta: Term) -> Term:
         """slope²·T(α + δ)/N, what a finite population adds through the predicted rate."""

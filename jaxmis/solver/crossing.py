@@ -86,7 +86,7 @@ def _range(
 
     def margin(end: Array) -> Array:
         # Wider than a root's rounding error, so a search may begin at the crossing before it.
-        size = float(limits.eps) ** 0.8 * abs(end) + float(limits.eps) ** 2
+        size = float(limits.eps) ** 0.8 * abs(end) + float(limits.eps) ** 1.5
         return jnp.where(upward, size, -size)
 
     return start + margin(start), stop - margin(stop), upward

@@ -9,17 +9,10 @@ from jax import Array
 
 from jaxmis.fusion import stage
 
+Function = Callable[[Array], Array]
+
 MAX_STEPS = 128
 """A step or the bracket halves each time, so float64 is exhausted well before this."""
-
-
-class Iterate(NamedTuple):
-    """A guess `x`, in a bracket at whose ends the function is negative and positive."""
-
-    x: Array
-    negative: Array
-    positive: Array
-    last_step: Array
 
 
 class Search(NamedTuple):
@@ -33,45 +26,52 @@ class Search(NamedTuple):
     multiple: Array
 
 
-def step(function: Callable[[Array], Array], state: Iterate) -> Iterate:
-    """One Newton step, or a bisection if that would leave the bracket or make poor progress."""
-    x, limits = state.x, jnp.finfo(state.x.dtype)
-    value, slope = jax.jvp(function, (x,), (jnp.ones_like(x),))
-    # The bracket knows the direction, so this one number carries all that a step needs, and XLA
-    # evaluates the function in a single pass.
-    excess = stage(value / jnp.clip(abs(slope), limits.tiny, limits.max / 8))
-    negative = jnp.where(excess <= 0, x, state.negative)
-    positive = jnp.where(excess <= 0, state.positive, x)
-    width = abs(positive - negative)
-    trusted = abs(excess) <= jnp.minimum(width, state.last_step / 2)
-    newton = x - jnp.where(state.positive > state.negative, excess, -excess)
-    guess = jnp.where(trusted, newton, (negative + positive) / 2)
-    return Iterate(guess, negative, positive, jnp.where(trusted, abs(excess), width))
+class _Iterate(NamedTuple):
+    x: Array
+    low: Array
+    high: Array
+    last_step: Array
+    steps: Array
 
 
-def solve(
-    function: Callable[[Array], Array],
-    guess: Array,
-    negative: Array,
-    positive: Array,
-    tolerance: Array,
-    max_steps: int = MAX_STEPS,
+def _correction(
+    function: Function, x: Array, rises: Array, limit: Array, slope_if_refused: Array | float
 ) -> Array:
-    """The root in a bracket, once a step is within `tolerance`; NaN if none is.
+    """Newton's f(x)/f′(x), refused if the slope has the wrong sign or the step exceeds `limit`.
 
-    A guess of NaN takes no steps, so a cell without a root never holds up its batch.
+    The test comes before the division, so that XLA needs a single pass over the function.
     """
+    value, slope = jax.jvp(function, (x,), (jnp.ones_like(x),))
+    trusted = abs(value) < limit * jnp.where(rises, slope, -slope)
+    return value / jnp.where(trusted, slope, slope_if_refused)
 
-    def unfinished(carry: tuple[Iterate, Array]) -> Array:
-        state, steps = carry
-        return (state.last_step > tolerance) & ~jnp.isnan(state.x) & (steps < max_steps)
 
-    def advance(carry: tuple[Iterate, Array]) -> tuple[Iterate, Array]:
-        return step(function, carry[0]), carry[1] + 1
+def polish(function: Function, guess: Array, rises: Array, tolerance: Array) -> Array:
+    """One step from a guess that should be within `tolerance` of a root; NaN if it is not."""
+    return guess - _correction(function, guess, rises, tolerance, jnp.nan)
 
-    state = Iterate(guess, negative, positive, jnp.full_like(guess, jnp.inf))
-    if max_steps == 1:  # without a loop, the step fuses with the code around it
-        state = step(function, state)
-    else:
-        state, _ = jax.lax.while_loop(unfinished, advance, (state, jnp.int16(0)))
-    return jnp.where(state.last_step <= tolerance, state.x, jnp.nan)
+
+def solve(function: Function, low: Array, high: Array, rises: Array, tolerance: Array) -> Array:
+    """The root between `low` and `high`, once a step is within `tolerance`; NaN if none is.
+
+    A step that leads away from the root, or is not half the one before, gives way to bisection.
+    An empty bracket takes no steps, so a cell without a root never holds up its batch.
+    """
+    # With this slope a refused step is too long for any bracket, but still points to the root.
+    flat = jnp.where(rises, 1, -1) * jnp.finfo(low.dtype).tiny
+
+    def unfinished(state: _Iterate) -> Array:
+        return (state.last_step > tolerance) & (state.steps < MAX_STEPS)
+
+    def advance(state: _Iterate) -> _Iterate:
+        x, low, high, last_step, steps = state
+        excess = stage(_correction(function, x, rises, last_step / 2, flat))
+        low, high = jnp.where(excess > 0, low, x), jnp.where(excess > 0, x, high)
+        trusted = abs(excess) <= last_step / 2
+        # A step past an end stops there: the root is close by, and bisection would crawl to it.
+        x = jnp.where(trusted, jnp.clip(x - excess, low, high), (low + high) / 2)
+        return _Iterate(x, low, high, jnp.where(trusted, abs(excess), 2 * (high - low)), steps + 1)
+
+    start = _Iterate((low + high) / 2, low, high, 2 * (high - low), jnp.int16(0))
+    end = jax.lax.while_loop(unfinished, advance, start)
+    return jnp.where(end.last_step <= tolerance, end.x, jnp.nan)

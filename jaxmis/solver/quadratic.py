@@ -13,6 +13,7 @@ def first_root(
 ) -> newton.Search:
     """Walk c0 + c1·x + c2·x² from `start` to `stop`, which lies above it if `upward`."""
     c0, c1, c2 = stage(coefficients)
+    eps = float(jnp.finfo(c0.dtype).eps)
     at_start = horner((c0, c1, c2), start)
     positive, negative = at_start > 0, at_start < 0
 
@@ -20,7 +21,8 @@ def first_root(
     # sign of its slope ±√discriminant there, so the other root is never computed.
     falls = positive == upward
     discriminant = c1 * c1 - 4 * c0 * c2
-    size = jnp.sqrt(jnp.where(discriminant > 0, discriminant, jnp.nan))
+    crosses = discriminant > 8 * eps * (c1 * c1)  # a touch, to within rounding, is no crossing
+    size = jnp.sqrt(jnp.where(crosses, discriminant, jnp.nan))
     slope = jnp.where(falls, -size, size)
     would_cancel = (c1 < 0) == falls
     numerator = jnp.where(would_cancel, -2 * c0, slope - c1)
@@ -28,15 +30,8 @@ def first_root(
 
     low, high = jnp.where(upward, start, stop), jnp.where(upward, stop, start)
     found = (low < guess) & (guess < high)
-    tolerance = float(jnp.finfo(c0.dtype).eps) ** 0.4 * abs(guess)
-    root = newton.solve(
-        lambda x: horner((c0, c1, c2), x),
-        guess,
-        jnp.where(falls, high, low),
-        jnp.where(falls, low, high),
-        tolerance,
-        max_steps=1,
-    )
+    tolerance = jnp.where(found, eps**0.4 * abs(guess), 0)
+    root = newton.polish(lambda x: horner((c0, c1, c2), x), guess, ~falls, tolerance)
     # The chord from the root to the stop runs against the slope if the sign turns back.
     multiple = (c2 * (guess + stop) + c1 > 0) == falls
-    return newton.Search(jnp.where(found, root, jnp.nan), positive, negative, found, multiple)
+    return newton.Search(root, positive, negative, found, multiple)

@@ -8,11 +8,13 @@ import numpy as np
 from jax import Array
 from numpy.typing import NDArray
 
+from jaxmis.fusion import stage
 from jaxmis.solver import newton
 
 _STEP = 1 / 32
 _NEAR_AN_END = (1e-7, 1e-6, 1e-5, 4e-5, 1.5e-4, 4e-4, 1e-3, 2e-3, 4e-3, 8e-3, 0.016)
 _ONE_CHANGE = 128
+_NODES_AT_ONCE = 8
 
 
 def nodes(eps: float) -> NDArray[np.float64]:
@@ -32,39 +34,49 @@ def first_root(
     eps = float(jnp.finfo(start.dtype).eps)
     shares = jnp.asarray(nodes(eps), start.dtype)
 
+    def share_at(index: Array) -> Array:
+        return shares.at[index].get(mode="clip", wrap_negative_indices=False)
+
     def node(index: Array) -> Array:
-        x = start + (stop - start) * shares[index]
+        x = start + (stop - start) * share_at(index)
         if pole is None:
             return x
         share = (pole - start) / (stop - start)
-        takes_pole = (shares[index] < share) & (share <= shares[jnp.minimum(index + 1, last)])
+        takes_pole = (share_at(index) < share) & (share <= share_at(index + 1))
         return jnp.where(takes_pole & (index > 0), pole, x)
 
-    def visit(index: Array, state: Array) -> Array:
-        # One integer holds the whole state, since XLA would evaluate the function again for each
-        # further output: sign·(changes·_ONE_CHANGE + nodes passed before the first change).
+    def sign(index: Array) -> Array:
         value = function(node(index))
-        positive, negative = value > 0, value < 0
-        changed = (positive & (state < 0)) | (negative & (state > 0))
-        count = abs(state) + jnp.where(changed, _ONE_CHANGE, 0)
-        count = jnp.where(count < _ONE_CHANGE, index + 1, count)
-        return jnp.where(positive, count, jnp.where(negative, -count, state))
+        return (value > 0).astype(jnp.int8) - (value < 0).astype(jnp.int8)
+
+    def visit(state: Array, indices: Array) -> tuple[Array, None]:
+        signs = stage(jax.vmap(sign)(indices))
+        for k in range(_NODES_AT_ONCE):
+            state = _record(state, indices[k].astype(state.dtype), signs[k])
+        return state, None
 
     last = len(shares) - 1
-    state = jax.lax.fori_loop(jnp.int32(0), jnp.int32(last + 1), visit, jnp.int32(0))
+    groups = np.arange(last + 1 + -(last + 1) % _NODES_AT_ONCE, dtype=np.int32).reshape(
+        -1, _NODES_AT_ONCE
+    )
+    state, _ = jax.lax.scan(visit, jnp.int16(0), groups)
     changes, passed = abs(state) >> 7, abs(state) & (_ONE_CHANGE - 1)
     first_sign = jnp.where(changes & 1, -state, state)
     positive, found = first_sign > 0, changes > 0
 
-    before, after = node(jnp.maximum(passed - 1, 0)), node(jnp.minimum(passed, last))
-    guess = jnp.where(found, (before + after) / 2, jnp.nan)
+    before, after = stage((node(passed - 1), node(passed)))
+    low, high = jnp.minimum(before, after), jnp.maximum(before, after)
     # Newton's error is about the square of its last step, on the scale of the bracket.
-    tolerance = eps**0.45 * abs(after - before) + 2 * eps * abs(guess)
-    root = newton.solve(
-        function,
-        guess,
-        jnp.where(positive, after, before),
-        jnp.where(positive, before, after),
-        tolerance,
+    tolerance = eps**0.45 * (high - low) + 2 * eps * abs(high)
+    rises = positive != (before < after)
+    root = newton.solve(function, low, jnp.where(found, high, low), rises, tolerance)
+    return newton.Search(
+        jnp.where(found, root, jnp.nan), positive, first_sign < 0, found, changes > 1
     )
-    return newton.Search(root, positive, first_sign < 0, found, changes > 1)
+
+
+def _record(state: Array, index: Array, sign: Array) -> Array:
+    """Add a node to sign·(changes·_ONE_CHANGE + nodes passed before the first change)."""
+    count = abs(state) + jnp.where(sign * state < 0, _ONE_CHANGE, 0)
+    count = jnp.where(count < _ONE_CHANGE, index + 1, count)
+    return jnp.where(sign == 0, state, sign * count)

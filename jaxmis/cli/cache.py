@@ -1,0 +1,21 @@
+"""The command line keeps compiled kernels between runs. The library leaves that to its user."""
+
+import os
+
+import platformdirs
+
+
+def use_compilation_cache() -> None:
+    import jax
+
+    if jax.config.values["jax_compilation_cache_dir"]:
+        return  # the user's own choice
+    folder = platformdirs.user_cache_path("jaxmis", appauthor=False)
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder.chmod(0o700)  # it holds machine code, so nobody else may write there
+    except OSError:
+        return  # a read-only home costs only the time to compile
+    if not hasattr(os, "getuid") or folder.stat().st_uid == os.getuid():
+        jax.config.update("jax_compilation_cache_dir", str(folder))
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)

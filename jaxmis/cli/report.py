@@ -1,0 +1,122 @@
+"""What `surface` and `sweep` print: every cell of a small grid, a summary of a large one."""
+
+import itertools
+import math
+from typing import Any
+
+import numpy as np
+
+from jaxmis.cli import frames, text
+from jaxmis.cli.frames import Result
+from jaxmis.parameters import PARAMETERS
+
+MOST_TABLE_ROWS = 100
+MOST_JSON_ROWS = 10_000
+
+_CF_ATTRIBUTES = ("long_name", "flag_values", "flag_meanings")
+
+
+def as_json(result: Result) -> str:
+    document = {name: value for name, value in result.attrs.items() if name not in _CF_ATTRIBUTES}
+    document |= {
+        "parameters": frames.fixed_parameters(result),
+        "axes": _axes(result),
+        "cells": frames.cell_count(result),
+        "summary": _summary(result),
+    }
+    if document["cells"] <= MOST_JSON_ROWS:
+        document["rows"] = _rows(result)
+    return text.strict_json(document)
+
+
+def as_text(result: Result) -> str:
+    cells, attrs = frames.cell_count(result), result.attrs
+    titles = [values.attrs["long_name"] for values in frames.variables(result).values()]
+    title = "; ".join(titles if "wrt" in attrs else titles[:1])
+    method = (
+        f"Method: {attrs.get('method', 'closed form')}, {attrs['precision']}, on {attrs['device']}."
+    )
+    lines = [f"{title}{_candidates(attrs)}", method]
+    if fixed := frames.fixed_parameters(result):
+        lines.append(f"Fixed: {', '.join(text.in_words(*item) for item in fixed.items())}.")
+    if attrs["function"] == "boundary":
+        lines.append(_how_to_read(attrs))
+    blocks = ["\n".join(lines)]
+
+    if cells <= MOST_TABLE_ROWS:
+        return "\n\n".join([*blocks, text.table(_rows(result))])
+    blocks.append(text.table([{"axis": name, **axis} for name, axis in _axes(result).items()]))
+    blocks += [text.table(rows) for rows in _summary(result).values() if rows]
+    return "\n\n".join([*blocks, f"A summary of {cells:,} cells. --out FILE saves every one."])
+
+
+def _candidates(attrs: dict[Any, Any]) -> str:
+    if attrs["function"] == "boundary":
+        return ": {} against {}".format(*attrs["between"])
+    return f" among {', '.join(attrs['among'])}" if "among" in attrs else ""
+
+
+def _how_to_read(attrs: dict[Any, Any]) -> str:
+    axis = PARAMETERS[attrs["solve_for"]]
+    start, stop = attrs.get("within", axis.search)
+    side = "below" if start < stop else "above"
+    return f"The winner has the lower MSE {side} the crossing, or throughout if there is none."
+
+
+def _rows(result: Result) -> list[dict[str, Any]]:
+    return frames.rows(result, slice(0, frames.cell_count(result))).to_dict("records")
+
+
+def _axes(result: Result) -> dict[str, dict[str, Any]]:
+    return {
+        str(name): {"points": axis.size, "from": float(axis[0]), "to": float(axis[-1])}
+        for name, axis in result.coords.items()
+        if axis.ndim
+    }
+
+
+def _summary(result: Result) -> dict[str, list[dict[str, Any]]]:
+    arrays = frames.variables(result)
+    categories = [name for name, values in arrays.items() if frames.meanings(values)]
+    return {
+        "values": [_spread(result, name) for name in arrays if name not in categories],
+        "outcomes": _outcomes(result, categories) if categories else [],
+    }
+
+
+def _spread(result: Result, name: str) -> dict[str, Any]:
+    values = frames.variables(result)[name].values.reshape(-1)
+    count, total, lows, highs = 0, 0.0, [], []
+    for piece in frames.pieces(result):
+        finite = values[piece][np.isfinite(values[piece])]
+        if finite.size:
+            count, total = count + finite.size, total + float(finite.sum(dtype=float))
+            lows.append(float(finite.min()))
+            highs.append(float(finite.max()))
+    return {
+        "result": name,
+        "finite cells": count,
+        "min": min(lows, default=math.nan),
+        "mean": total / count if count else math.nan,
+        "max": max(highs, default=math.nan),
+    }
+
+
+def _outcomes(result: Result, names: list[str]) -> list[dict[str, Any]]:
+    """How many cells have each combination of the categories."""
+    arrays = [frames.variables(result)[name] for name in names]
+    codes = [array.values.reshape(-1).view(np.uint8) for array in arrays]
+    shape = (256,) * len(codes)
+    counts = sum(
+        np.bincount(
+            np.ravel_multi_index([code[piece] for code in codes], shape), minlength=math.prod(shape)
+        )
+        for piece in frames.pieces(result)
+    ).reshape(shape)
+    rows = []
+    for combination in itertools.product(*(frames.meanings(array).items() for array in arrays)):
+        index, meanings = zip(*combination, strict=True)
+        if cells := int(counts[index]):
+            share = cells / frames.cell_count(result)
+            rows.append({**dict(zip(names, meanings, strict=True)), "cells": cells, "share": share})
+    return rows

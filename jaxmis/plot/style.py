@@ -1,0 +1,95 @@
+"""Colours, colour scales and axis scales, shared by every plot."""
+
+from typing import NamedTuple
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib import colors, ticker
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+COLOURS = {
+    "baseline": "#56B4E9",
+    "classify_and_count": "#CC79A7",
+    "subtracted_bias": "#009E73",
+    "misclassification": "#0072B2",
+    "calibration": "#E69F00",
+    "ppi": "#D55E00",
+    "mixed": "#6A51A3",
+}
+BLANK, TIE, ALARM = "#E4E4E4", "#9A9A9A", "#000000"
+NUMBER = "{x:.3g}"
+
+
+def tint(estimator: str) -> tuple[float, ...]:
+    """A pale shade of an estimator's colour, for the areas where it wins."""
+    return tuple(0.5 * channel + 0.5 for channel in colors.to_rgb(COLOURS[estimator]))
+
+
+class Scale(NamedTuple):
+    norm: colors.Normalize
+    colormap: colors.Colormap
+    levels: np.ndarray
+    """Round values, for contours and the colour bar's ticks."""
+    extend: str
+
+
+def colour_scale(values: np.ndarray, between: tuple[str, ...] | None = None) -> Scale | None:
+    """A scale that outliers near a pole do not flatten; None if no value is finite.
+
+    Values of both signs are centred on zero. With `between`, each sign has its winner's colour.
+    """
+    finite = values[np.isfinite(values)]
+    if finite.size == 0:
+        return None
+    low, high = np.quantile(finite, [0.005, 0.995], method="nearest")
+    sizes = abs(finite[finite != 0]) if finite.any() else np.ones(1)
+    colormap = mpl.colormaps["viridis"]
+    norm: colors.Normalize
+
+    if between or low < 0 < high:
+        small, high = np.quantile(sizes, [0.1, 0.98], method="nearest")
+        low, decades = -high, _round_values(max(small, high * 1e-4), high, most=4)
+        norm = colors.SymLogNorm(decades[0], vmin=low, vmax=high)
+        levels = np.concatenate([-decades[::-1], [0], decades])
+        ends = [COLOURS[name] for name in between] if between else ["#2166AC", "#B2182B"]
+        colormap = colors.LinearSegmentedColormap.from_list("sides", [ends[0], "white", ends[1]])
+    elif is_wide(sizes):
+        small, large = np.quantile(sizes, [0.005, 0.995], method="nearest")
+        sign = -1 if low < 0 else 1
+        low, high = sorted((sign * small, sign * large))
+        norm = colors.SymLogNorm(small / 2, vmin=low, vmax=high)
+        levels = np.sort(sign * _round_values(small, large, most=9))
+    else:
+        low, high = (low, high) if low < high else (low - 0.05 * sizes[0], high + 0.05 * sizes[0])
+        norm = colors.Normalize(low, high)
+        ticks = np.asarray(ticker.MaxNLocator(7, steps=[1, 2, 5, 10]).tick_values(low, high))
+        levels = ticks[(low <= ticks) & (ticks <= high)]
+
+    extend = [["neither", "max"], ["min", "both"]][int(finite.min() < low)][
+        int(finite.max() > high)
+    ]
+    return Scale(norm, colormap, levels, extend)
+
+
+def is_wide(sizes: np.ndarray) -> bool:
+    """Whether positive values span so much that they need a logarithmic scale."""
+    small, large = np.quantile(sizes, [0.005, 0.995], method="nearest")
+    return bool(large > 25 * small)
+
+
+def _round_values(low: float, high: float, most: int) -> np.ndarray:
+    decades = 10.0 ** np.arange(np.floor(np.log10(low)), np.ceil(np.log10(high)) + 1)
+    for mantissas in ([1, 2, 5], [1, 3], [1]):
+        values = np.outer(decades, mantissas).ravel()
+        values = values[(low <= values) & (values <= high)]
+        if len(values) <= most:
+            break
+    return values[:: -(-len(values) // most)] if len(values) else np.array([high])
+
+
+def is_geometric(values: np.ndarray) -> bool:
+    """Whether an axis's sorted values are spread more evenly on a logarithmic scale."""
+    if len(values) < 3 or values[0] <= 0 or values[-1] < 8 * values[0]:
+        return False
+    steps, ratios = np.diff(values), np.diff(np.log(values))
+    return bool(ratios.std() / ratios.mean() < steps.std() / steps.mean())
