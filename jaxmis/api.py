@@ -149,7 +149,7 @@ def boundary(
     and from chance level up to 1 for `p00` and `p11`.
 
     Along `delta` and `n` no crossing is missed. Along the other axes a scan finds them, and can
-    miss two that are less than 1/32 of the range apart.
+    miss two that are less than a step apart: 1/32 of the range for the papers' pair, else 1/96.
 
     >>> crossing, status, winner = boundary(solve_for="n", alpha=0.3, p00=0.8, p11=0.7, delta=0.05)
     >>> print(f"{crossing:.1f}", status.name, PAPERS_PAIR[winner])

@@ -68,6 +68,8 @@ PARAMETERS = {parameter.name: parameter for parameter in (
 SOLVABLE = tuple(name for name, parameter in PARAMETERS.items() if parameter.search)
 
 OTHER_ACCURACY = {"p00": "p11", "p11": "p00"}
+DRIFT_PARTNER = {"alpha": "delta", "delta": "alpha"}
+"""Their sum is a rate, so each limits the other."""
 
 
 def split_p(values: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The closed forms as the sources print them, for any kind of number. Shares no code with jaxmis."""
+"""The closed forms as the sources print them, for any kind of number, apart from jaxmis's code."""
 
 import numpy as np
 

@@ -36,7 +36,7 @@ def as_text(result: Result) -> str:
     method = (
         f"Method: {attrs.get('method', 'closed form')}, {attrs['precision']}, on {attrs['device']}."
     )
-    lines = [f"{title}{_candidates(attrs)}", method]
+    lines = [f"{title[0].upper()}{title[1:]}{_candidates(attrs)}.", method]
     if fixed := frames.fixed_parameters(result):
         lines.append(f"Fixed: {', '.join(text.in_words(*item) for item in fixed.items())}.")
     if attrs["function"] == "boundary":
@@ -58,6 +58,7 @@ def _candidates(attrs: dict[Any, Any]) -> str:
 
 def _how_to_read(attrs: dict[Any, Any]) -> str:
     axis = PARAMETERS[attrs["solve_for"]]
+    assert axis.search is not None
     start, stop = attrs.get("within", axis.search)
     side = "below" if start < stop else "above"
     return f"The winner has the lower MSE {side} the crossing, or throughout if there is none."
@@ -107,16 +108,16 @@ def _outcomes(result: Result, names: list[str]) -> list[dict[str, Any]]:
     arrays = [frames.variables(result)[name] for name in names]
     codes = [array.values.reshape(-1).view(np.uint8) for array in arrays]
     shape = (256,) * len(codes)
-    counts = sum(
-        np.bincount(
-            np.ravel_multi_index([code[piece] for code in codes], shape), minlength=math.prod(shape)
-        )
-        for piece in frames.pieces(result)
-    ).reshape(shape)
+    counts = np.zeros(shape, int)
+    for piece in frames.pieces(result):
+        combined = np.ravel_multi_index([code[piece] for code in codes], shape)
+        counts += np.bincount(combined, minlength=counts.size).reshape(shape)
     rows = []
     for combination in itertools.product(*(frames.meanings(array).items() for array in arrays)):
         index, meanings = zip(*combination, strict=True)
         if cells := int(counts[index]):
-            share = cells / frames.cell_count(result)
-            rows.append({**dict(zip(names, meanings, strict=True)), "cells": cells, "share": share})
+            share = round(100 * cells / frames.cell_count(result), 2)
+            rows.append(
+                {**dict(zip(names, meanings, strict=True)), "cells": cells, "percent": share}
+            )
     return rows

@@ -65,12 +65,6 @@ class Sampling:
         return slope**2 * self.c.noise(delta) * self.inverse_population
 
     @property
-    def raw_bias(self) -> Term:
-        """β′ − α′."""
-        c = self.c
-        return c.false_positives - c.false_negatives - self.delta * c.one_minus_s
-
-    @property
     def drift_bias(self) -> Term:
         """δ(v0 + v1)/s², the bias from dividing a drift by ŝ."""
         v0, v1 = self.accuracy_variances(in_bias=True)
@@ -84,7 +78,7 @@ def _baseline(c: Classifier, at: Sampling) -> Moments:
 
 def _classify_and_count(c: Classifier, at: Sampling) -> Moments:
     """Bias β′ − α′, and no variance from the test set."""
-    return Moments(at.raw_bias, at.rate_variance(1, at.delta))
+    return Moments(c.raw_bias(at.delta), at.rate_variance(1, at.delta))
 
 
 def _subtracted_bias(c: Classifier, at: Sampling) -> Moments:
@@ -92,7 +86,7 @@ def _subtracted_bias(c: Classifier, at: Sampling) -> Moments:
     v0, v1 = at.accuracy_variances()
     variance = (c.beta_bar - at.delta * c.s) ** 2 * v0 + (c.beta + at.delta * c.s) ** 2 * v1
     variance += at.rate_variance(1 + c.one_minus_s, at.delta)
-    return Moments(c.one_minus_s * at.raw_bias, variance)
+    return Moments(c.one_minus_s * c.raw_bias(at.delta), variance)
 
 
 def _misclassification(c: Classifier, at: Sampling) -> Moments:
@@ -144,10 +138,13 @@ FORMULAS: dict[str, Callable[[Classifier, Sampling], Moments]] = {
     "mixed": _mixed,
 }
 
+WITH_RAW_BIAS = ("classify_and_count", "subtracted_bias")
+"""The estimators whose bias is a multiple of β′ − α′."""
+
 
 def moments(estimator: str, method: str, scenario: Scenario) -> Moments:
     """An estimator's bias and variance; both are infinite where it is not defined."""
-    c = Classifier(scenario.alpha, scenario.p00, scenario.p11)
+    c = scenario.classifier
     inverse_population = None if scenario.population is None else 1 / scenario.population
     at = Sampling(c, scenario.delta, 1 / scenario.n, inverse_population, method == "refined")
     bias, variance, defined = FORMULAS[estimator](c, at)

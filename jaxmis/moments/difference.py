@@ -9,7 +9,7 @@ from jax import Array
 
 from jaxmis.estimators import PAPERS_PAIR
 from jaxmis.fusion import hoist
-from jaxmis.moments.closed_forms import FORMULAS, Sampling
+from jaxmis.moments.closed_forms import FORMULAS, Sampling, moments
 from jaxmis.moments.polynomial import Monomial, Polynomial, horner
 from jaxmis.moments.scenario import Classifier, Scenario, zero_within
 
@@ -24,6 +24,16 @@ def mse_difference(between: tuple[str, str], method: str, scenario: Scenario) ->
     return horner(hoist(coefficients, scenario.delta), scenario.delta)
 
 
+def sign(between: tuple[str, str], method: str, scenario: Scenario) -> Array:
+    """D's sign as int8, or 0 where D is lost in the rounding of the two MSEs."""
+    value = mse_difference(between, method, scenario)
+    rounding: Array | float = 0.0
+    if set(between) != set(PAPERS_PAIR):  # theirs is factored, and keeps its digits
+        smaller = jnp.minimum(*(moments(name, method, scenario).mse for name in between))
+        rounding = 8 * _ROUNDING_ULPS * jnp.finfo(value.dtype).eps * smaller
+    return (value > rounding).astype(jnp.int8) - (value < -rounding).astype(jnp.int8)
+
+
 def quadratic(
     between: tuple[str, str], method: str, scenario: Scenario, axis: str
 ) -> tuple[Array, Array, Array]:
@@ -31,7 +41,7 @@ def quadratic(
     values = {_DELTA: scenario.delta, _INVERSE_N: 1 / scenario.n}
     if scenario.population is not None:
         values[_INVERSE_POPULATION] = 1 / scenario.population
-    c = Classifier(scenario.alpha, scenario.p00, scenario.p11)
+    c = scenario.classifier
     terms = _terms(between, method, c, finite_population=_INVERSE_POPULATION in values)
     del values[axis]
     coefficients = Polynomial(hoist(terms, values).items()).coefficients(axis, values)

@@ -26,6 +26,10 @@ class Scenario(NamedTuple):
     def of(cls, values: Mapping[str, Array]) -> "Scenario":
         return cls(**split_p(values))
 
+    @property
+    def classifier(self) -> "Classifier":
+        return Classifier(self.alpha, self.p00, self.p11)
+
 
 def zero_within(value: Array, tolerance: Array | float) -> Array:
     """Exactly zero where `value` is only rounding error, with its derivatives left as they are."""
@@ -103,6 +107,10 @@ class Classifier:
     @cached_property
     def q1(self) -> Array:
         return self.p11 * (1 - self.p11)
+
+    def raw_bias(self, delta: Any) -> Any:
+        """β′ − α′, the bias of counting the predictions."""
+        return self.false_positives - self.false_negatives - delta * self.one_minus_s
 
     def noise(self, delta: Any) -> Any:
         """T(α + δ), the variance of one prediction given its true class."""

@@ -55,11 +55,11 @@ def figure(result: xr.DataArray | xr.Dataset) -> Figure:
     fixed = [str(name) for name, values in layout.data.coords.items() if not values.ndim]
     method = [f"{data.attrs['method']} method"] if "method" in data.attrs else []
     details = "; ".join(filter(None, [*method, setting(layout.data, fixed), *layout.omissions]))
-    lines = [textwrap.fill(text, int(size[0] * 10.5)) for text in (headline, details) if text]
+    lines = [_wrap(text, int(size[0] * 10.5)) for text in (headline, details) if text]
     fig.suptitle("\n".join(lines), fontsize=11.5)
     if legend:
         longest = max(map(len, legend))
-        per_row = max(1, int(size[0] * 13 / (longest + 8)))
+        per_row = max(1, int(size[0] * 14 / (longest + 6)))
         fig.legend(
             legend.values(), legend, loc="outside lower center", ncols=per_row, frameon=False
         )
@@ -114,9 +114,8 @@ def _boundary(layout: Layout, cells: Cells, legend: Legend) -> str:
 
     if not layout.y:
         is_log = axis.name == "n"
-        limits = _search_limits(
-            crossings, *np.clip([start, stop], axis.low, min(axis.high, 1e12)), is_log
-        )
+        start, stop = np.clip([start, stop], axis.low, min(axis.high, 1e12))
+        limits = _search_limits(crossings, start, stop, is_log)
         for ax, part in cells:
             ax.set_yscale("log" if is_log else "linear")
             legend |= panels.boundary_line(part, limits, ax=ax)
@@ -131,7 +130,8 @@ def _boundary(layout: Layout, cells: Cells, legend: Legend) -> str:
     if scale is None:
         return "{} and {} do not cross along {}".format(*names, axis.symbol)
     before, after = ("below", "above") if start < stop else ("above", "below")
-    return f"Use {names[usual]} while {axis.symbol} is {before} the value shown, {names[1 - usual]} {after} it"
+    first, then = names[usual], names[1 - usual]
+    return f"Use {first} while {axis.symbol} is {before} the value shown, {then} {after} it"
 
 
 def _search_limits(
@@ -142,15 +142,13 @@ def _search_limits(
         return start, stop
     furthest = crossings[np.argmax(abs(crossings - start))]
     beyond = start * (furthest / start) ** 1.15 if is_log else start + 1.15 * (furthest - start)
-    return start, np.clip(beyond, *sorted((start, stop)))
+    return start, min(beyond, stop) if start < stop else max(beyond, stop)
 
 
 def _ranking(layout: Layout, cells: Cells, legend: Legend) -> str:
     draw: Callable[..., Legend] = panels.ranking_map if layout.y else panels.ranking_line
     for ax, data in cells:
         legend |= draw(data, ax=ax)
-        if not layout.y:
-            _fit_outliers(ax, data.margin.values)
     if not layout.y:
         _label_rows(layout, cells, layout.data.margin.attrs["long_name"])
     return "The estimator with the lowest MSE"
@@ -160,15 +158,17 @@ def _fit_outliers(ax: Axes, values: np.ndarray) -> None:
     """Give lines a logarithmic axis where a pole would otherwise flatten them."""
     finite = values[np.isfinite(values)]
     sizes = abs(finite[finite != 0])
-    if sizes.size and finite.min() > 0 and style.is_wide(sizes):
-        ax.set_yscale("log")
-    elif sizes.size and sizes.max() > 50 * np.median(sizes):
-        ax.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(np.median(sizes))))
+    if sizes.size == 0 or sizes.max() < 30 * np.median(sizes):
+        return
+    if finite.min() >= 0:
+        ax.set_yscale("log", nonpositive="mask")
+    else:
+        ax.set_yscale("asinh", linear_width=np.median(sizes))
 
 
 def _label_rows(layout: Layout, cells: Cells, label: str) -> None:
     for ax, _ in cells[:: layout.columns]:
-        ax.set_ylabel(textwrap.fill(label, 48 if layout.columns < 3 else 30))
+        ax.set_ylabel(_wrap(label, 40 if layout.columns < 3 else 30))
 
 
 def _colour_bar(cells: Cells, scale: style.Scale | None, label: str) -> None:
@@ -177,10 +177,16 @@ def _colour_bar(cells: Cells, scale: style.Scale | None, label: str) -> None:
         bar = axes[0].figure.colorbar(
             ScalarMappable(scale.norm, scale.colormap),
             ax=axes,
-            label=textwrap.fill(label, 56),
+            label=_wrap(label, 52),
             extend=scale.extend,
             ticks=scale.levels,
             format=ticker.StrMethodFormatter(style.NUMBER),
             aspect=30,
         )
         bar.minorticks_off()
+
+
+def _wrap(text: str, width: int) -> str:
+    """Lines of about equal length, so that no word is left alone on the last."""
+    lines = math.ceil(len(text) / width)
+    return text if lines == 1 else textwrap.fill(text, min(width, len(text) // lines + 12))

@@ -72,6 +72,10 @@ def symbol(name: str) -> str:
     return PARAMETERS[name].symbol if name in PARAMETERS else name
 
 
-def setting(data: xr.Dataset, names: list[str]) -> str:
+def setting(data: xr.Dataset | xr.DataArray, names: list[str]) -> str:
     """Scalar coordinates as text: "α = 0.3, n = 50"."""
-    return ", ".join(f"{symbol(name)} = {data[name].item():.6g}" for name in names)
+    values = {name: data[name].item() for name in names}
+    return ", ".join(
+        f"{symbol(name)} = {value:{',.0f' if value >= 20 else '.5g'}}"
+        for name, value in values.items()
+    )

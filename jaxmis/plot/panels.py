@@ -1,23 +1,26 @@
 """One panel each. A function draws on `ax`, and returns the legend entries that it needs."""
 
+from itertools import cycle
 from typing import Any
 
 import numpy as np
 import xarray as xr
-from matplotlib import colormaps, colors, patheffects, ticker
+from matplotlib import colors
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from jaxmis.plot import style
-from jaxmis.plot.layout import symbol
+from jaxmis.parameters import DRIFT_PARTNER
+from jaxmis.plot import contours, style
+from jaxmis.plot.layout import setting
 from jaxmis.results import Status
 
 Legend = dict[str, Artist]
 Areas = dict[str, tuple[np.ndarray, Any]]
 """For each label, the cells that it marks and their colour."""
 
+_DASHES = ("-", "--", "-.", ":")
 _AGAIN = "crosses again further on"
 
 
@@ -31,15 +34,9 @@ def heat_map(values: xr.DataArray, scale: style.Scale | None, *, ax: Axes) -> No
         return
     cells = np.ma.masked_invalid(values.values)
     ax.pcolormesh(*_edges(values), cells, norm=scale.norm, cmap=scale.colormap, rasterized=True)
-    is_centred = scale.levels[0] < 0 < scale.levels[-1]
-    levels = [0.0] if is_centred else scale.levels
-    levels = [level for level in levels if cells.count() and cells.min() < level < cells.max()]
-    if levels:
-        ink, halo = ("black", "white") if is_centred else ("white", "#00000080")
-        contours = ax.contour(*_centres(values), cells, levels, colors=ink, linewidths=0.8)
-        for label in ax.clabel(contours, fmt=ticker.StrMethodFormatter(style.NUMBER), fontsize=8):
-            label.set_path_effects([patheffects.withStroke(linewidth=1.6, foreground=halo)])
-            label.set_clip_on(True)
+    is_centred = bool(scale.levels[0] < 0 < scale.levels[-1])
+    x, y = _centres(values)
+    contours.draw(x, y, cells, [0] if is_centred else list(scale.levels), dark=is_centred, ax=ax)
 
 
 def value_map(values: xr.DataArray, scale: style.Scale | None, *, ax: Axes) -> Legend:
@@ -47,7 +44,7 @@ def value_map(values: xr.DataArray, scale: style.Scale | None, *, ax: Axes) -> L
     cells = values.values
     areas = {
         "infinite": (np.isinf(cells), "#555555"),
-        "not defined": (np.isnan(cells), style.BLANK),
+        "infeasible or undefined": (np.isnan(cells), style.BLANK),
     }
     return _paint(values, areas, ax)
 
@@ -55,12 +52,12 @@ def value_map(values: xr.DataArray, scale: style.Scale | None, *, ax: Axes) -> L
 def value_lines(values: xr.DataArray, x: str, hue: str | None, *, ax: Axes) -> Legend:
     legend: Legend = {}
     rows = list(values.transpose(hue, x)) if hue else [values]
-    shades = colormaps["viridis"](np.linspace(0.1, 0.85, len(rows)))
-    for row, shade in zip(rows, shades, strict=True):
+    shades = style.SEQUENTIAL(np.linspace(0, 1, len(rows)))
+    for row, shade, dashes in zip(rows, shades, cycle(_DASHES), strict=False):
         cells = np.where(np.isfinite(row), row, np.nan)
-        (line,) = ax.plot(row[x], cells, color=shade, marker=_marker(row))
+        (line,) = ax.plot(row[x], cells, color=shade, linestyle=dashes, marker=_marker(row))
         if hue:
-            legend[f"{symbol(hue)} = {row[hue].item():.6g}"] = line
+            legend[setting(row, [hue])] = line
     if values.min() < 0 < values.max():
         ax.axhline(0, color="black", linewidth=0.7)
     return legend
@@ -104,6 +101,11 @@ def boundary_line(data: xr.Dataset, limits: tuple[float, float], *, ax: Axes) ->
         fill(label, cells, *limits, facecolor=(colour, 0.55))
     again = data.status.values == Status.MULTIPLE
     fill(_AGAIN, again, crossing, limits[1], facecolor="none", hatch="..")
+    if data.attrs["solve_for"] in DRIFT_PARTNER:
+        other = data[DRIFT_PARTNER[data.attrs["solve_for"]]].values + np.zeros(len(crossing))
+        low, high = sorted(limits)
+        fill("not feasible", -other > low, low, -other, facecolor=style.BLANK)
+        fill("not feasible", 1 - other < high, 1 - other, high, facecolor=style.BLANK)
     if found.any():
         (legend["equal MSE"],) = ax.plot(data[x], crossing, "black", marker=_marker(data.crossing))
     ax.set(xlim=(edges[0], edges[-1]), ylim=sorted(limits))
@@ -127,6 +129,8 @@ def ranking_line(data: xr.Dataset, *, ax: Axes) -> Legend:
     margin = data.margin.where(np.isfinite(data.margin))
     ax.plot(data[x], margin, "black", marker=_marker(margin))
     ax.set_xlim(edges[0], edges[-1])
+    if margin.max() > 5:  # the margin has no bound where the winner's error vanishes
+        ax.set_ylim(0.9, 5)
     return {**legend, "margin": Line2D([], [], color="black")}
 
 

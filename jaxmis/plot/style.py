@@ -17,6 +17,8 @@ COLOURS = {
     "mixed": "#6A51A3",
 }
 BLANK, TIE, ALARM = "#E4E4E4", "#9A9A9A", "#000000"
+# Viridis without its yellow, which would run into calibration's colour.
+SEQUENTIAL = colors.ListedColormap(mpl.colormaps["viridis"](np.linspace(0, 0.8, 256)))
 NUMBER = "{x:.3g}"
 
 
@@ -43,7 +45,7 @@ def colour_scale(values: np.ndarray, between: tuple[str, ...] | None = None) -> 
         return None
     low, high = np.quantile(finite, [0.005, 0.995], method="nearest")
     sizes = abs(finite[finite != 0]) if finite.any() else np.ones(1)
-    colormap = mpl.colormaps["viridis"]
+    colormap: colors.Colormap = SEQUENTIAL
     norm: colors.Normalize
 
     if between or low < 0 < high:
@@ -53,7 +55,7 @@ def colour_scale(values: np.ndarray, between: tuple[str, ...] | None = None) -> 
         levels = np.concatenate([-decades[::-1], [0], decades])
         ends = [COLOURS[name] for name in between] if between else ["#2166AC", "#B2182B"]
         colormap = colors.LinearSegmentedColormap.from_list("sides", [ends[0], "white", ends[1]])
-    elif is_wide(sizes):
+    elif _is_wide(sizes):
         small, large = np.quantile(sizes, [0.005, 0.995], method="nearest")
         sign = -1 if low < 0 else 1
         low, high = sorted((sign * small, sign * large))
@@ -71,7 +73,7 @@ def colour_scale(values: np.ndarray, between: tuple[str, ...] | None = None) -> 
     return Scale(norm, colormap, levels, extend)
 
 
-def is_wide(sizes: np.ndarray) -> bool:
+def _is_wide(sizes: np.ndarray) -> bool:
     """Whether positive values span so much that they need a logarithmic scale."""
     small, large = np.quantile(sizes, [0.005, 0.995], method="nearest")
     return bool(large > 25 * small)

@@ -8,10 +8,11 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxmis.estimators import PAPERS_PAIR
 from jaxmis.fusion import stage
-from jaxmis.moments import difference
+from jaxmis.moments import closed_forms, difference
 from jaxmis.moments.scenario import Scenario
-from jaxmis.parameters import OTHER_ACCURACY, PARAMETERS
+from jaxmis.parameters import DRIFT_PARTNER, OTHER_ACCURACY, PARAMETERS
 from jaxmis.results import NO_WINNER, Boundary, Status
 from jaxmis.solver import quadratic, scan
 from jaxmis.solver.newton import Search
@@ -19,6 +20,9 @@ from jaxmis.solver.newton import Search
 Values = dict[str, Array]
 
 QUADRATIC_AXES = ("delta", "n")
+
+# The papers' pair seldom has two crossings close together. Some other pairs often do.
+_PAPERS_STEPS, _OTHER_STEPS = 32, 96
 
 
 def first_crossing(
@@ -33,6 +37,9 @@ def first_crossing(
     def d(values: Values, x: Array) -> Array:
         return difference.mse_difference(between, method, Scenario.of(values | {axis: x}))
 
+    def sign(x: Array) -> Array:
+        return difference.sign(between, method, Scenario.of(fixed | {axis: x}))
+
     fixed, within = jax.lax.stop_gradient((values, within))
     start, stop, upward = _range(axis, fixed, within)
     if axis in QUADRATIC_AXES:
@@ -45,19 +52,35 @@ def first_crossing(
         else:
             search = quadratic.first_root(coefficients, start, stop, upward)
     else:
-        # The default ranges begin at the pole, so only a range of the user's can pass over it.
-        pole = None if within is None else _pole(axis, fixed)
-        search = scan.first_root(partial(d, fixed), start, stop, pole)
+        landmarks = _landmarks(between, axis, fixed, passes_chance=within is not None)
+        steps = _PAPERS_STEPS if set(between) == set(PAPERS_PAIR) else _OTHER_STEPS
+        search = scan.first_root(partial(d, fixed), sign, start, stop, steps, landmarks)
 
     crossing, status, winner = _classify(search, jnp.where(upward, start < stop, start > stop))
     return Boundary(_implicit(d, PARAMETERS[axis].typical, values, crossing), status, winner)
 
 
-def _pole(axis: str, values: Values) -> Array | None:
-    """The point on the axis at which s = 0."""
-    if axis in OTHER_ACCURACY:
-        return 1 - values[OTHER_ACCURACY[axis]]
-    return jnp.full_like(values["n"], 0.5) if axis == "p" else None
+def _landmarks(
+    between: tuple[str, str], axis: str, values: Values, *, passes_chance: bool
+) -> list[Array]:
+    """The points around which D can change sign twice within one step of the scan.
+
+    It spikes at s = 0, where the default ranges begin. It dips where the classifier's two kinds of
+    error cancel, as an estimator that inherits the count's bias is briefly very good there.
+    """
+
+    def zero_of(linear: Callable[[Scenario], Array]) -> Array:
+        at_0, at_1 = (
+            linear(Scenario.of(values | {axis: jnp.full_like(values["n"], x)})) for x in (0, 1)
+        )
+        return at_0 / jnp.where(at_0 == at_1, 1, at_0 - at_1)
+
+    landmarks = []
+    if passes_chance and axis != "alpha":
+        landmarks.append(zero_of(lambda at: at.classifier.s))
+    if set(between) & set(closed_forms.WITH_RAW_BIAS):
+        landmarks.append(zero_of(lambda at: at.classifier.raw_bias(at.delta)))
+    return landmarks
 
 
 def _range(
@@ -68,8 +91,8 @@ def _range(
     limits = jnp.finfo(dtype)
     low: Any = parameter.low
     high: Any = min(parameter.high, float(limits.max) ** 0.5)
-    if axis in ("alpha", "delta"):  # their sum is a rate
-        other = values["delta" if axis == "alpha" else "alpha"]
+    if axis in DRIFT_PARTNER:
+        other = values[DRIFT_PARTNER[axis]]
         low, high = jnp.maximum(low, -other), jnp.minimum(high, 1 - other)
 
     upward: Array | bool

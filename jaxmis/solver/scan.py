@@ -1,6 +1,7 @@
 """The first sign change of any function: a scan finds the bracket, Newton's iteration the root."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
+from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -10,57 +11,56 @@ from numpy.typing import NDArray
 
 from jaxmis.fusion import stage
 from jaxmis.solver import newton
+from jaxmis.solver.newton import Function
 
-_STEP = 1 / 32
 _NEAR_AN_END = (1e-7, 1e-6, 1e-5, 4e-5, 1.5e-4, 4e-4, 1e-3, 2e-3, 4e-3, 8e-3, 0.016)
-_ONE_CHANGE = 128
 _NODES_AT_ONCE = 8
+_INDEX_BITS = 7
 
 
-def nodes(eps: float) -> NDArray[np.float64]:
+def shares(steps: int, eps: float) -> NDArray[np.float64]:
     """Where the scan looks, as shares of its range: even steps that shrink toward both ends.
 
     The ends themselves are often poles or ties, so it stops just short of them.
     """
     closest = eps**0.75
-    end = np.array([closest, *(share for share in _NEAR_AN_END if share > 2 * closest)])
-    return np.concatenate([end, np.arange(_STEP, 1 - _STEP / 2, _STEP), 1 - end[::-1]])
+    end = np.array([closest, *(share for share in _NEAR_AN_END if 2 * closest < share < 1 / steps)])
+    return np.concatenate([end, np.arange(1, steps) / steps, 1 - end[::-1]])
 
 
 def first_root(
-    function: Callable[[Array], Array], start: Array, stop: Array, pole: Array | None = None
+    function: Function,
+    sign: Function,
+    start: Array,
+    stop: Array,
+    steps: int,
+    landmarks: Sequence[Array],
 ) -> newton.Search:
-    """Walk `function` from `start` to `stop`, visiting `pole`, whose spike may be very narrow."""
+    """Walk `function` from `start` to `stop` in `steps` (at most 100), and visit each landmark.
+
+    `sign` gives its sign as int8, or 0 where rounding hides that.
+    """
     eps = float(jnp.finfo(start.dtype).eps)
-    shares = jnp.asarray(nodes(eps), start.dtype)
+    table = jnp.asarray(shares(steps, eps), start.dtype)
 
-    def share_at(index: Array) -> Array:
-        return shares.at[index].get(mode="clip", wrap_negative_indices=False)
+    def regular_node(index: Array) -> Array:
+        share = table.at[index].get(mode="clip", wrap_negative_indices=False)
+        return start + (stop - start) * share
 
-    def node(index: Array) -> Array:
-        x = start + (stop - start) * share_at(index)
-        if pole is None:
-            return x
-        share = (pole - start) / (stop - start)
-        takes_pole = (share_at(index) < share) & (share <= share_at(index + 1))
-        return jnp.where(takes_pole & (index > 0), pole, x)
-
-    def sign(index: Array) -> Array:
-        value = function(node(index))
-        return (value > 0).astype(jnp.int8) - (value < 0).astype(jnp.int8)
+    node: Function = regular_node
+    for landmark in landmarks:
+        node = partial(_with_landmark, node, landmark)
 
     def visit(state: Array, indices: Array) -> tuple[Array, None]:
-        signs = stage(jax.vmap(sign)(indices))
+        signs = stage(jax.vmap(lambda index: sign(node(index)))(indices))
         for k in range(_NODES_AT_ONCE):
-            state = _record(state, indices[k].astype(state.dtype), signs[k])
+            state = _record(state, indices[k], signs[k])
         return state, None
 
-    last = len(shares) - 1
-    groups = np.arange(last + 1 + -(last + 1) % _NODES_AT_ONCE, dtype=np.int32).reshape(
-        -1, _NODES_AT_ONCE
-    )
-    state, _ = jax.lax.scan(visit, jnp.int16(0), groups)
-    changes, passed = abs(state) >> 7, abs(state) & (_ONE_CHANGE - 1)
+    groups = -(-(len(table) + len(landmarks)) // _NODES_AT_ONCE)
+    indices = np.arange(groups * _NODES_AT_ONCE, dtype=np.int16).reshape(groups, -1)
+    state, _ = jax.lax.scan(visit, jnp.int16(0), jnp.asarray(indices))
+    changes, passed = abs(state) >> _INDEX_BITS, abs(state) & (2**_INDEX_BITS - 1)
     first_sign = jnp.where(changes & 1, -state, state)
     positive, found = first_sign > 0, changes > 0
 
@@ -70,13 +70,23 @@ def first_root(
     tolerance = eps**0.45 * (high - low) + 2 * eps * abs(high)
     rises = positive != (before < after)
     root = newton.solve(function, low, jnp.where(found, high, low), rises, tolerance)
-    return newton.Search(
-        jnp.where(found, root, jnp.nan), positive, first_sign < 0, found, changes > 1
-    )
+    root = jnp.where(found, root, jnp.nan)
+    return newton.Search(root, positive, first_sign < 0, found, changes > 1)
+
+
+def _with_landmark(node: Function, landmark: Array, index: Array) -> Array:
+    """A node of the ordered sequence that also holds `landmark`."""
+    previous, own = node(index - 1), node(index)
+    return jnp.clip(landmark, jnp.minimum(previous, own), jnp.maximum(previous, own))
 
 
 def _record(state: Array, index: Array, sign: Array) -> Array:
-    """Add a node to sign·(changes·_ONE_CHANGE + nodes passed before the first change)."""
-    count = abs(state) + jnp.where(sign * state < 0, _ONE_CHANGE, 0)
-    count = jnp.where(count < _ONE_CHANGE, index + 1, count)
+    """Add a node's sign to the state of a scan.
+
+    XLA makes a loop for each array, so one integer holds it all. Its sign is the last one seen,
+    its low bits count the nodes before the first change, and its high bits count the changes.
+    """
+    one_change = 2**_INDEX_BITS
+    count = abs(state) + jnp.where(sign * state < 0, one_change, 0)
+    count = jnp.where(count < one_change, index + 1, count)
     return jnp.where(sign == 0, state, sign * count)
