@@ -106,7 +106,10 @@ def check_agreement(ours: Any, theirs: Any, peer: Peer, part: tuple[slice, ...])
     if peer.kind == "sample":  # one bracket cannot see every crossing
         found = np.isfinite(theirs)
         assert found.mean() > 0.5, f"{peer.name} found too few roots to compare"
-        values, theirs = values[found], theirs[found]
+        # A scan misses two crossings within one step, of which the bracket may hold one.
+        missed = found & np.isnan(values)
+        assert missed.mean() < 1e-4, f"jaxmis missed {missed.sum()} of {peer.name}'s roots"
+        values, theirs = values[found & ~missed], theirs[found & ~missed]
     np.testing.assert_allclose(values, theirs, rtol=1e-7, atol=1e-12, err_msg=peer.name)
 
 

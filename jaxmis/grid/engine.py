@@ -22,10 +22,6 @@ from jaxmis.quantity import Quantity, Values
 BATCH_SIZES = (1, 32, 512, 4096, 16384)
 """A small job is padded to one of these, so that its shape does not need a kernel of its own."""
 
-CPU_TILE_CELLS = 160_000
-CPU_ITERATING_TILE_CELLS = 32_768
-GPU_TILE_CELLS = 2**23
-
 
 def evaluate(
     quantity: Quantity,
@@ -118,8 +114,7 @@ def _fill_by_tiles(
     progress: bool | None,
 ) -> None:
     shape = results[0].shape
-    on_cpu = CPU_ITERATING_TILE_CELLS if quantity.iterates else CPU_TILE_CELLS
-    tile = tiling.tile_shape(arrays, shape, on_cpu if device.platform == "cpu" else GPU_TILE_CELLS)
+    tile = tiling.tile_shape(quantity, arrays, shape, device.platform)
     shapes = {name: tuple(map(min, array.shape, tile)) for name, array in arrays.items()}
     kernel = _tile_kernel(quantity, tuple(shapes.items()), tile, dtype, device)
     # What every tile takes whole goes to the device once.
@@ -147,15 +142,20 @@ def _fill_by_tiles(
                         result[piece.new] = np.asarray(buffer)[piece.kept]
                     advance()
 
-    with progress_bar(quantity.name, count, progress) as bar, ThreadPoolExecutor(workers) as pool:
-        try:
-            futures = [pool.submit(work, bar.advance) for _ in range(workers)]
-            while not wait(futures, 0.25, FIRST_EXCEPTION).done:
-                bar.refresh()
-            for future in futures:
-                future.result()
-        finally:
-            stopped.set()
+    with progress_bar(quantity.name, count, progress) as bar:
+        if count == 1:
+            work(bar.advance)
+            return
+        with ThreadPoolExecutor(workers) as pool:
+            try:
+                running = {pool.submit(work, bar.advance) for _ in range(workers)}
+                while running:
+                    finished, running = wait(running, 0.25, FIRST_EXCEPTION)
+                    for future in finished:
+                        future.result()
+                    bar.refresh()
+            finally:  # after an error or Ctrl-C, the other workers stop at their next tile
+                stopped.set()
 
 
 def _part(array: np.ndarray, spans: tuple[slice, ...]) -> np.ndarray:

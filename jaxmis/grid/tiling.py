@@ -6,10 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxmis.quantity import CHEAP_AXES
+from jaxmis.quantity import CHEAP_AXES, Quantity
 
 Arrays = dict[str, np.ndarray]
 Shape = tuple[int, ...]
+
+# A tile costs about 0.1 ms to hand over, so it is as large as still fits the cache.
+_CELLS = 160_000
+_CELLS_WHEN_ITERATING = 32_768
+_CELLS_WITHOUT_TEMPORARIES = 500_000
+_CELLS_ON_GPU = 2**23
 
 _SHORT_ROW = 128
 _LONG_ROW = 2048
@@ -45,10 +51,7 @@ def simplify(arrays: Arrays, shape: Shape) -> tuple[Arrays, Shape]:
             and pair[1] < _SHORT_ROW
             and math.prod(pair) <= _LARGEST_MERGED_ROW
             and not any(_is_cheap(arrays, a, sizes[a]) for a in (axis, axis + 1))
-            and all(arrays[name].size <= math.prod(pair) for name in outer | inner)
-            and not any(
-                outer & _varying(arrays, a) or inner & _varying(arrays, a) for a in range(axis)
-            )
+            and not any((outer | inner) & _varying(arrays, a) for a in range(axis))
         )
         if outer == inner or lengthens_row:
             arrays = {name: _merge(array, axis, pair) for name, array in arrays.items()}
@@ -71,8 +74,18 @@ def _merge(array: np.ndarray, axis: int, pair: list[int]) -> np.ndarray:
     return array.reshape(*before, -1, *after)
 
 
-def tile_shape(arrays: Arrays, shape: Shape, cells: int) -> Shape:
-    """A shape of at most about `cells` cells that covers `shape` with little overlap."""
+def _tile_cells(quantity: Quantity, arrays: Arrays, shape: Shape, platform: str) -> int:
+    if platform != "cpu":
+        return _CELLS_ON_GPU
+    if quantity.iterates:
+        return _CELLS_WHEN_ITERATING
+    shares_work = len(shape) > 1 and _is_cheap(arrays, -1, shape[-1])
+    return _CELLS_WITHOUT_TEMPORARIES if shares_work and len(quantity.outputs) == 1 else _CELLS
+
+
+def tile_shape(quantity: Quantity, arrays: Arrays, shape: Shape, platform: str) -> Shape:
+    """A shape that covers `shape` with little overlap, and spans its cheap axes."""
+    cells = _tile_cells(quantity, arrays, shape, platform)
     if len(shape) == 1:  # a power of two, so that a new length rarely needs a new kernel
         return (min(2 ** int(math.log2(min(cells / 2, max(shape[0] / 4, 4096)))), shape[0]),)
 
