@@ -109,7 +109,7 @@ def best_estimator(
 
     >>> winner, margin = best_estimator(alpha=0.3, n=1000, p=0.8)
     >>> print(KLOOS_FIVE[winner], f"{margin:.2f}")
-    calibration 1.05
+    calibration 1.21
     """
     values = _scenario("best_estimator", parameters, "among")
     options = {

@@ -70,7 +70,8 @@ def known_names(function: str, given: Mapping[str, Any], allowed: Collection[str
 def real(name: str, value: Any, allowed: str = "") -> Any:
     """A float, a non-empty NumPy array of real numbers, or a JAX array as it came."""
     if isinstance(value, numbers.Real) and not isinstance(value, bool):
-        return float(value)
+        is_huge = isinstance(value, int) and abs(value) > sys.float_info.max
+        return (np.inf if value > 0 else -np.inf) if is_huge else float(value)
     xarray = sys.modules.get("xarray")
     if xarray and isinstance(value, xarray.DataArray | xarray.Dataset | xarray.Variable):
         raise TypeError(
@@ -96,7 +97,7 @@ def real(name: str, value: Any, allowed: str = "") -> Any:
 def parameter(name: str, value: Any) -> Any:
     """A parameter's values, in its domain wherever they can be seen."""
     spec = PARAMETERS[name]
-    if type(value) in (float, int) and spec.contains(value):
+    if type(value) in (float, int) and spec.contains(value) and value < 1e300:
         return float(value)
     value = real(name, value, f", {spec.domain}")
     if not isinstance(value, Tracer):

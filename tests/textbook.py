@@ -1,5 +1,8 @@
 """The closed forms as the sources print them, for any kind of number, apart from jaxmis's code."""
 
+import csv
+from pathlib import Path
+
 import numpy as np
 
 
@@ -94,3 +97,16 @@ def dense_scan(axis, at, points=1500, **options):
     changes = positive[:, 1:] != positive[:, :-1]
     rows, first = np.arange(len(x)), changes.argmax(axis=1)
     return changes.sum(axis=1), x[rows, first], x[rows, first + 1], positive[:, 0].astype(int)
+
+
+def reference(name):
+    """The rows of a table in `reference/`, without their empty cells."""
+
+    def parsed(text):
+        try:
+            return float(text)
+        except ValueError:
+            return text
+
+    with (Path(__file__).parent / "reference" / name).open() as file:
+        return [{k: parsed(v) for k, v in row.items() if v} for row in csv.DictReader(file)]

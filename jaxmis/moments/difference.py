@@ -4,6 +4,10 @@ Two good estimators share most of their MSE. Subtracting term by term lets what 
 exactly, and leaves a quadratic in δ, or in 1/n, whose coefficients do not depend on that axis.
 """
 
+import operator
+from collections.abc import Callable
+
+import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -25,12 +29,14 @@ def mse_difference(between: tuple[str, str], method: str, scenario: Scenario) ->
 
 
 def sign(between: tuple[str, str], method: str, scenario: Scenario) -> Array:
-    """D's sign as int8, or 0 where D is lost in the rounding of the two MSEs."""
-    value = mse_difference(between, method, scenario)
-    rounding: Array | float = 0.0
+    """D's sign as int8, or 0 where D is lost in the rounding of what it is summed from."""
+    coefficients = hoist(quadratic(between, method, scenario, _DELTA), scenario.delta)
+    value = horner(coefficients, scenario.delta)
+    size = horner(map(abs, coefficients), abs(scenario.delta))
     if set(between) != set(PAPERS_PAIR):  # theirs is factored, and keeps its digits
-        smaller = jnp.minimum(*(moments(name, method, scenario).mse for name in between))
-        rounding = 8 * _ROUNDING_ULPS * jnp.finfo(value.dtype).eps * smaller
+        size += 8 * jnp.minimum(*(moments(name, method, scenario).mse for name in between))
+    limits = jnp.finfo(value.dtype)
+    rounding = _ROUNDING_ULPS * limits.eps * jnp.minimum(size, limits.max)
     return (value > rounding).astype(jnp.int8) - (value < -rounding).astype(jnp.int8)
 
 
@@ -44,8 +50,16 @@ def quadratic(
     c = scenario.classifier
     terms = _terms(between, method, c, finite_population=_INVERSE_POPULATION in values)
     del values[axis]
-    coefficients = Polynomial(hoist(terms, values).items()).coefficients(axis, values)
-    c0, c1, c2 = (jnp.asarray(value, c.alpha.dtype) for value in [*coefficients, 0, 0][:3])
+    terms = hoist(terms, values)
+
+    def collect(each: Callable[[Array], Array]) -> list[Array]:
+        polynomial = Polynomial(jax.tree.map(each, terms).items())
+        coefficients = polynomial.coefficients(axis, jax.tree.map(each, values))
+        return [jnp.asarray(value, c.alpha.dtype) for value in [*coefficients, 0, 0][:3]]
+
+    c0, c1, c2 = collect(operator.pos)
+    if axis == _INVERSE_N:  # its square's terms cancel where a drift ends at a rate of 0 or 1
+        c2 = zero_within(c2, _ROUNDING_ULPS * jnp.finfo(c2.dtype).eps * collect(abs)[2])
     return c0, c1, c2
 
 

@@ -74,7 +74,8 @@ class Classifier:
     @cached_property
     def s(self) -> Array:
         """s = p00 + p11 − 1, Youden's index. It is 0 at 0.3 and 0.7, whatever their rounding."""
-        s = (self.p00 - 0.5) + (self.p11 - 0.5)  # each difference is exact from p = ¼ up
+        # 1 − p is exact for the larger of the two, so a small s keeps its digits.
+        s = jnp.where(self.p00 > self.p11, self.p11 - (1 - self.p00), self.p00 - (1 - self.p11))
         return zero_within(s, float(jnp.finfo(s.dtype).eps))
 
     @cached_property

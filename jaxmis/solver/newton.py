@@ -11,6 +11,9 @@ from jaxmis.fusion import stage
 
 Function = Callable[[Array], Array]
 
+_PLAIN_STEPS = 5
+"""Enough for nearly every root of a scan's bracket; the loop then has only to confirm it."""
+
 MAX_STEPS = 128
 """A step or the bracket halves each time, so float64 is exhausted well before this."""
 
@@ -55,7 +58,7 @@ def solve(function: Function, low: Array, high: Array, rises: Array, tolerance: 
     """The root between `low` and `high`, once a step is within `tolerance`; NaN if none is.
 
     A step that leads away from the root, or is not half the one before, gives way to bisection.
-    An empty bracket takes no steps, so a cell without a root never holds up its batch.
+    An empty bracket never enters the loop, so a cell without a root does not hold up its batch.
     """
     # With this slope a refused step is too long for any bracket, but still points to the root.
     flat = jnp.where(rises, 1, -1) * jnp.finfo(low.dtype).tiny
@@ -67,11 +70,19 @@ def solve(function: Function, low: Array, high: Array, rises: Array, tolerance: 
         x, low, high, last_step, steps = state
         excess = stage(_correction(function, x, rises, last_step / 2, flat))
         low, high = jnp.where(excess > 0, low, x), jnp.where(excess > 0, x, high)
-        trusted = abs(excess) <= last_step / 2
+        trusted = ~(abs(excess) > last_step / 2)  # so that a NaN ends the search, as a failure
         # A step past an end stops there: the root is close by, and bisection would crawl to it.
         x = jnp.where(trusted, jnp.clip(x - excess, low, high), (low + high) / 2)
         return _Iterate(x, low, high, jnp.where(trusted, abs(excess), 2 * (high - low)), steps + 1)
 
-    start = _Iterate((low + high) / 2, low, high, 2 * (high - low), jnp.int16(0))
+    def approach(_: Array, x: Array) -> Array:
+        # These first steps keep no state but x, which halves their cost.
+        return jnp.clip(x - _correction(function, x, rises, 2 * (high - low), flat), low, high)
+
+    middle = (low + high) / 2
+    guess = jax.lax.fori_loop(0, _PLAIN_STEPS, approach, middle)
+    start = _Iterate(
+        jnp.where(jnp.isnan(guess), middle, guess), low, high, 2 * (high - low), jnp.int16(0)
+    )
     end = jax.lax.while_loop(unfinished, advance, start)
     return jnp.where(end.last_step <= tolerance, end.x, jnp.nan)

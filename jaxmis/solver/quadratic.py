@@ -30,7 +30,7 @@ def first_root(
 
     low, high = jnp.where(upward, start, stop), jnp.where(upward, stop, start)
     found = (low < guess) & (guess < high)
-    tolerance = jnp.where(found, eps**0.4 * abs(guess), 0)
+    tolerance = jnp.where(found, eps**0.4 * abs(guess) + eps**2, 0)
     root = newton.polish(lambda x: horner((c0, c1, c2), x), guess, ~falls, tolerance)
     # The chord from the root to the stop runs against the slope if the sign turns back.
     multiple = (c2 * (guess + stop) + c1 > 0) == falls

@@ -13,18 +13,17 @@ from jaxmis.fusion import stage
 from jaxmis.solver import newton
 from jaxmis.solver.newton import Function
 
-_NEAR_AN_END = (1e-7, 1e-6, 1e-5, 4e-5, 1.5e-4, 4e-4, 1e-3, 2e-3, 4e-3, 8e-3, 0.016)
+_NEAR_AN_END = (1e-12, 1e-7, 1e-6, 1e-5, 4e-5, 1.5e-4, 4e-4, 1e-3, 2e-3, 4e-3, 8e-3, 0.016)
 _NODES_AT_ONCE = 8
 _INDEX_BITS = 7
 
 
-def shares(steps: int, eps: float) -> NDArray[np.float64]:
+def shares(steps: int) -> NDArray[np.float64]:
     """Where the scan looks, as shares of its range: even steps that shrink toward both ends.
 
     The ends themselves are often poles or ties, so it stops just short of them.
     """
-    closest = eps**0.75
-    end = np.array([closest, *(share for share in _NEAR_AN_END if 2 * closest < share < 1 / steps)])
+    end = np.array([share for share in _NEAR_AN_END if share < 1 / steps])
     return np.concatenate([end, np.arange(1, steps) / steps, 1 - end[::-1]])
 
 
@@ -41,7 +40,7 @@ def first_root(
     `sign` gives its sign as int8, or 0 where rounding hides that.
     """
     eps = float(jnp.finfo(start.dtype).eps)
-    table = jnp.asarray(shares(steps, eps), start.dtype)
+    table = jnp.asarray(shares(steps), start.dtype)
 
     def regular_node(index: Array) -> Array:
         share = table.at[index].get(mode="clip", wrap_negative_indices=False)
@@ -66,8 +65,10 @@ def first_root(
 
     before, after = stage((node(passed - 1), node(passed)))
     low, high = jnp.minimum(before, after), jnp.maximum(before, after)
-    # Newton's error is about the square of its last step, on the scale of the bracket.
-    tolerance = eps**0.45 * (high - low) + 2 * eps * abs(high)
+    # Newton's error is about the square of its last step, on the scale of the bracket or, if that
+    # is less, of the distance to a pole at an end.
+    scale = jnp.minimum(high - low, jnp.minimum(abs(before - start), abs(stop - after)))
+    tolerance = eps**0.45 * scale + 2 * eps * abs(high)
     rises = positive != (before < after)
     root = newton.solve(function, low, jnp.where(found, high, low), rises, tolerance)
     root = jnp.where(found, root, jnp.nan)

@@ -1,0 +1,244 @@
+import json
+import os
+import shlex
+import subprocess
+import sys
+
+import jax
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from numpy.testing import assert_allclose
+
+import jaxmis as jm
+from jaxmis.cli import commands, files, frames, main
+from tests import textbook
+
+POINT = "--alpha 0.3 --n 1000 --p00 0.8 --p11 0.7"
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    """Runs a command in an empty folder, and returns its exit status, output and errors."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(commands, "use_compilation_cache", lambda: None)
+
+    def run(command):
+        with pytest.raises(SystemExit) as ended:
+            main(shlex.split(command))
+        return ended.value.code, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def run_json(run):
+    def run_json(command):
+        status, out, err = run(f"{command} --json")
+        assert (status, err) == (0, "")
+        return json.loads(out, parse_constant=pytest.fail)
+
+    return run_json
+
+
+def test_the_headline_job_in_a_process_of_its_own(tmp_path):
+    home, work = tmp_path / "home", tmp_path / "work"
+    work.mkdir()
+    environment = os.environ | {"HOME": str(home), "XDG_CACHE_HOME": str(home)}
+    environment.pop("JAX_COMPILATION_CACHE_DIR", None)
+    for arguments in ("--plot surface.png --out surface.nc", ""):  # the second run is cached
+        command = [sys.executable, "-m", "jaxmis", "surface", *arguments.split()]
+        done = subprocess.run(command, cwd=work, env=environment, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        assert "1,048,576 cells" in done.stdout
+        assert "asymptotic" in done.stdout
+        assert len(done.stdout.splitlines()) < 30
+    assert sorted(path.name for path in work.iterdir()) == ["surface.nc", "surface.png"]
+    assert (work / "surface.png").read_bytes().startswith(b"\x89PNG")
+
+    surface = xr.load_dataset(work / "surface.nc")
+    assert dict(surface.sizes) == {"alpha": 2, "n": 2, "p00": 512, "p11": 512}
+    cell = surface.isel(alpha=1, n=1, p00=300, p11=200)
+    at = {name: cell[name].item() for name in surface.sizes}
+    assert textbook.difference(**at, delta=cell.crossing.item()) == pytest.approx(0, abs=1e-17)
+    (cache,) = home.rglob("jaxmis")
+    assert cache.stat().st_mode & 0o077 == 0
+    assert any(cache.iterdir())
+
+
+def test_help_does_not_import_jax():
+    command = [sys.executable, "-X", "importtime", "-m", "jaxmis", "surface", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "--solve-for" in done.stdout
+    assert "jaxlib" not in done.stderr
+
+
+def test_a_small_surface_prints_every_cell(run, run_json):
+    command = "surface --alpha 0.05,0.3 --n 50 --p 0.6 --within 0,-1"
+    document = run_json(command)
+    assert (document["method"], document["parameters"]) == ("asymptotic", {"n": 50, "p": 0.6})
+    assert document["rows"][0] == {
+        "alpha": 0.05,
+        "crossing": None,
+        "status": "NO_CROSSING",
+        "winner": "calibration",
+    }
+    assert run(f"surface {POINT}")[1].split()[-3:] == ["0.0304968", "FOUND", "calibration"]
+
+
+def test_a_large_grid_prints_a_summary(run_json, monkeypatch):
+    monkeypatch.setattr(frames, "_ROWS_AT_ONCE", 7001)
+    document = run_json("surface --p00 0.5:1:101 --p11 0.5:1:103")
+    axes = {"p00": np.linspace(0.5, 1, 101), "p11": np.linspace(0.5, 1, 103)}
+    surface = jm.surface(alpha=[0.05, 0.3], n=[50, 1000], **axes)
+    assert "rows" not in document
+    (values,), outcomes = document["summary"].values()
+    crossing = surface.crossing
+    assert_allclose(
+        [values[k] for k in ("min", "mean", "max")],
+        [crossing.min(), crossing.mean(), crossing.max()],
+    )
+    counts = {row["status"]: row["cells"] for row in outcomes}
+    assert counts == {s.name: count for s in jm.Status if (count := (surface.status == s).sum())}
+
+
+@pytest.mark.parametrize(
+    ("options", "axes"),
+    [
+        ("--solve-for p --delta -0.02", ["alpha", "n"]),
+        ("--solve-for p00 --delta 0.05 --alpha 0.3 --n 100", ["p11"]),
+        ("--solve-for n --delta -0.04:-0.01:3 --p 0.8", ["alpha", "delta"]),
+    ],
+)
+def test_the_papers_grid_fills_in_what_is_left_out(options, axes, run_json):
+    assert list(run_json(f"surface {options}")["axes"]) == axes
+
+
+@pytest.mark.parametrize(
+    ("command", "column", "expected"),
+    [
+        (f"mse --estimator ppi {POINT} --delta 0.05", "mse", 0.025**2 + 0.0002275),
+        (f"bias --estimator ppi {POINT} --delta -0.05", "bias", 0.025),
+        (f"variance --estimator ppi {POINT} --delta 0.05 --population 5e3", "variance", 0.000263),
+        (f"mse-difference --between ppi,baseline {POINT}", "mse_difference", 0.0002275 - 0.00021),
+        (f"best-estimator --among ppi,baseline {POINT}", "winner", "baseline"),
+        ("bias-slope --alpha 0.5 --p 0.9 --dtype float32", "bias_slope", 0.36),
+        ("bias-slope --alpha 0.5 --p 0.9 --wrt alpha,p00 --wrt p", "d_p", -3.2),
+        ("mse --estimator mixed --alpha 0.5 --n 9 --p 0.5", "mse", None),
+    ],
+)
+def test_each_quantity(command, column, expected, run, run_json):
+    assert run_json(f"sweep {command}")["rows"][0][column] == pytest.approx(expected)
+    status, out, _ = run(f"sweep {command}")
+    assert (status, column in out, "Method:" in out) == (0, True, True)
+
+
+def test_csv_holds_every_cell_exactly(run, monkeypatch):
+    monkeypatch.setattr(frames, "_ROWS_AT_ONCE", 50)
+    assert run("surface --alpha 0.05 --n 50:5000:7:log --p 0.5:1:23 --out cells.CSV")[0] == 0
+    table = pd.read_csv(
+        "cells.CSV",
+        converters=dict.fromkeys(("n", "p", "crossing"), lambda text: float(text or "nan")),
+    )
+    expected = jm.surface(alpha=0.05, n=np.geomspace(50, 5000, 7), p=np.linspace(0.5, 1, 23))
+    expected = expected.to_dataframe().reset_index()
+    columns = ["n", "p", "crossing", "alpha"]
+    pd.testing.assert_frame_equal(table[columns], expected[columns], check_exact=True)
+    assert table.status.tolist() == [jm.Status(code).name for code in expected.status]
+    assert set(table.method) == {"asymptotic"}
+
+
+@pytest.mark.parametrize(("name", "start"), [("a.svg", b"<?xml"), ("a b.pdf", b"%PDF")])
+def test_picture_formats(name, start, run, tmp_path):
+    assert run(f"sweep bias-slope --alpha 0.3 --p 0.5:1:20 --plot '{name}'")[0] == 0
+    assert (tmp_path / name).read_bytes().startswith(start)
+
+
+def test_compare(run, run_json):
+    report = run_json(f"compare {POINT} --delta 0.05 --method refined")
+    assert (report["method"], report["best"]) == ("refined", "mixed")
+    for row, name in zip(report["rows"], jm.ESTIMATORS, strict=True):
+        bias, variance = textbook.moments(name, 0.3, 1000, 0.8, 0.7, 0.05, method="refined")
+        assert row["estimator"] == name
+        assert_allclose(
+            [row["bias"], row["variance"], row["rmse"] ** 2], [bias, variance, bias**2 + variance]
+        )
+
+    ranges = run_json(f"compare {POINT}")["ranges"]
+    assert [part["winner"] for part in ranges] == [
+        "misclassification",
+        "calibration",
+        "misclassification",
+    ]
+    assert_allclose([part["to"] for part in ranges], [-0.0300194911876, 0.0304968342189, 0.7])
+    assert "true rate 30%" in run(f"compare {POINT}")[1]
+
+
+def test_compare_at_the_edges(run_json):
+    assert run_json("compare --alpha 0.3 --n 50 --p 1")["ranges"] == [
+        {"from": -0.3, "to": 0.7, "winner": None}
+    ]
+    report = run_json("compare --alpha 0.3 --n 50 --p 0.5")
+    assert report["rows"][3] == dict.fromkeys(("bias", "variance", "mse", "rmse")) | {
+        "estimator": "misclassification"
+    }
+
+
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [
+        ("surface --p00 90", "Did you mean 0.9?"),
+        ("surface --alpha nan", "not nan"),
+        ("surface --alpha 5%", "5% is 0.05"),
+        ("surface --alpha ''", "not a number"),
+        ("surface --alpha 0.1:0.5", "start:stop:count"),
+        ("surface --alpha 0.1:0.5:0", "whole number"),
+        ("surface --alpha 0.1:0.5:0.1", "counts the points"),
+        ("surface --alpha 0.1:0.5:1e12", "100,000,000"),
+        ("surface --n 1:inf:3", "finite"),
+        ("surface --n 0:100:3:log", "logarithmic"),
+        ("surface --p 0.8 --p00 0.7", "cannot go with"),
+        ("surface --delta 0.1", "solve_for='delta'"),
+        ("surface --solve-for detla", "Did you mean 'delta'?"),
+        ("surface --within 0", "two different numbers"),
+        ("surface --between mixed", "two of"),
+        ("surface --method exat", "asymptotic"),
+        ("surface --alpah 0.3", "--alpha"),
+        ("surface --alpha 0.1:0.9:9999 --n 1:99:9999", "TB"),
+        ("surface --out a.txt", ".nc, .csv"),
+        ("surface --plot missing/a.png", "does not exist"),
+        (f"surface {POINT} --plot a.png", "several values"),
+        ("surface --alpha 0.3,0.3 --n 9 --p 0.8 --plot a.png", "several"),
+        (f"sweep mse {POINT}", "needs an estimator"),
+        (f"sweep msee {POINT}", "Did you mean 'mse'?"),
+        (f"sweep mse-difference {POINT} --estimator ppi", "no argument 'estimator'"),
+        (f"sweep mse-difference {POINT} --wrt q", "wrt must be"),
+        ("compare --alpha 0.3 --p 0.8", "n (test set size"),
+        ("compare --alpha 0.1,0.3 --n 9 --p 0.8", "one number"),
+        (f"compare {POINT} --delta 0.8", "between -0.3 and 0.7"),
+        pytest.param(
+            "surface --device gpu",
+            "no GPU",
+            marks=pytest.mark.skipif(jax.default_backend() == "gpu", reason="there is a GPU"),
+        ),
+    ],
+)
+def test_bad_input_gets_one_message_and_leaves_no_file(command, words, run, tmp_path):
+    saves = "--out" not in command and not command.startswith("compare")
+    status, out, err = run(command + " --out a.nc" * saves)
+    assert (status, out, err.count("Error")) == (2, "", 1)
+    assert words in err
+    assert not any(tmp_path.iterdir())
+
+
+def test_a_failed_write_leaves_earlier_files_as_they_were(run, tmp_path, monkeypatch):
+    def fill_the_disk(result, path):
+        path.write_text("half a pic")
+        raise OSError("No space left on device")
+
+    monkeypatch.setitem(files.WRITERS["--plot"], ".png", fill_the_disk)
+    (tmp_path / "a.csv").write_text("earlier")
+    status, _, err = run("surface --p 0.6,0.7 --out a.csv --plot a.png")
+    assert (status, "No space left" in err) == (2, True)
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"a.csv": "earlier"}

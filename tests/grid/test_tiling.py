@@ -1,0 +1,36 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from jaxmis import catalogue
+from jaxmis.grid import tiling
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_tiles_have_one_shape_and_cover_each_cell_once(seed, monkeypatch):
+    random = np.random.default_rng(seed)
+    monkeypatch.setattr(tiling, "_CELLS", int(random.integers(64, 5000)))
+    sizes = random.choice([1, 2, 3, 5, 13, 131], random.integers(1, 5))
+    arrays = {
+        name: random.random(
+            np.where(random.random(len(sizes)) < 0.4, sizes, 1)[random.integers(2) :]
+        )
+        for name in ("alpha", "n", "p00", "delta")
+    }
+    shape = np.broadcast_shapes(*(array.shape for array in arrays.values())) or (1,)
+
+    simple, simple_shape = tiling.simplify(arrays, shape)
+    for name, array in arrays.items():
+        assert_array_equal(
+            np.broadcast_to(simple[name], simple_shape).flat, np.broadcast_to(array, shape).flat
+        )
+
+    quantity = catalogue.best_estimator(("ppi", "mixed"), "asymptotic")
+    tile = tiling.tile_shape(quantity, simple, simple_shape, "cpu")
+    assert np.prod(tile) <= 2 * tiling._CELLS + 64 * 64
+    cells, writes = np.arange(np.prod(shape)).reshape(simple_shape), np.zeros(simple_shape)
+    for piece in tiling.tiles(simple_shape, tile, range(tiling.tile_count(simple_shape, tile))):
+        assert cells[piece.computed].shape == tile
+        assert_array_equal(cells[piece.computed][piece.kept], cells[piece.new])
+        writes[piece.new] += 1
+    assert np.all(writes == 1)

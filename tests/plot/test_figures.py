@@ -1,0 +1,108 @@
+import io
+
+import numpy as np
+import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import to_rgb
+
+import jaxmis as jm
+from jaxmis.plot import figure, style
+
+P = np.linspace(0.5, 1, 41)
+
+
+def legend(fig):
+    return [text.get_text() for text in fig.legends[0].get_texts()]
+
+
+def colour_at(fig, x, y):
+    canvas = FigureCanvasAgg(fig)
+    canvas.draw()
+    column, row = fig.axes[0].transData.transform((x, y)).astype(int)
+    return np.asarray(canvas.buffer_rgba())[-row, column, :3] / 255
+
+
+def shade(estimator):
+    return pytest.approx(style.tint(estimator), abs=0.01)
+
+
+def test_a_surface_marks_cells_without_a_crossing_by_their_winner():
+    fig = figure(jm.surface(alpha=[0.05, 0.3], n=[50, 1000], p00=P, p11=P[::-1]))
+    assert [ax.get_title() for ax in fig.axes[:2]] == ["α = 0.05, n = 50", "α = 0.05, n = 1,000"]
+    assert "Use calibration while δ is below" in fig.get_suptitle()
+    assert "asymptotic" in fig.get_suptitle()
+    assert "no crossing: calibration wins throughout" in legend(fig)
+    assert colour_at(fig, 0.6, 0.6) == shade("calibration")
+    assert colour_at(fig, 0.6, 0.95) != shade("calibration")
+    assert "0.1" in [text.get_text() for text in fig.axes[0].texts]
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_a_boundary_line_has_each_winner_on_its_side(side):
+    fig = figure(jm.surface(alpha=0.3, n=1000, p=P, within=(0, side)))
+    assert colour_at(fig, 0.8, side * 0.01) == shade("calibration")
+    assert colour_at(fig, 0.8, side * 0.1) == shade("misclassification")
+
+
+def test_the_difference_is_coloured_by_its_winner():
+    fig = figure(
+        jm.sweep(jm.mse_difference, alpha=0.3, n=200, p=P, delta=np.linspace(-0.5, 0.5, 41))
+    )
+    (red, _, blue), (far_red, _, far_blue) = colour_at(fig, 0.6, 0), colour_at(fig, 0.7, 0.45)
+    assert (red > blue, far_red > far_blue) == (True, False)
+    assert colour_at(fig, 0.8, -0.45) == pytest.approx(to_rgb(style.BLANK), abs=0.01)
+
+
+def test_the_best_estimator_is_mapped():
+    fig = figure(jm.sweep(jm.best_estimator, alpha=0.2, n=300, p00=P, p11=P))
+    assert colour_at(fig, 0.6, 0.8) == shade("calibration")
+    assert colour_at(fig, 0.9, 0.6) == shade("classify_and_count")
+
+
+def test_a_short_axis_becomes_lines():
+    result = jm.sweep(jm.bias_slope, alpha=[0.3, 0.1], p=P)
+    fig = figure(result)
+    assert legend(fig) == ["α = 0.1", "α = 0.3"]
+    np.testing.assert_array_equal(fig.axes[0].lines[1].get_ydata(), result.sel(alpha=0.3))
+
+
+def test_further_axes_become_a_limited_number_of_panels():
+    fig = figure(jm.surface(alpha=0.3, n=np.geomspace(20, 1e4, 30), p00=P, p11=P))
+    assert len(fig.axes) == 16 + 1
+    assert "16 of the 30 values of n shown" in fig.get_suptitle()
+
+
+@pytest.mark.parametrize(
+    ("function", "arguments", "words"),
+    [
+        (jm.boundary, {"n": 1, "p00": P / 10 + 0.45, "p11": P / 10 + 0.45}, "do not cross"),
+        (jm.boundary, {"n": 9, "p00": P, "p11": P, "within": (0.8, 0.9)}, "do not cross"),
+        (
+            jm.boundary,
+            {"solve_for": "n", "p": P, "delta": [0, 0.9], "within": (np.inf, 0)},
+            "lower MSE",
+        ),
+        (
+            jm.boundary,
+            {"solve_for": "p", "n": np.geomspace(20, 1e4, 20), "delta": P - 0.8},
+            "while p is below",
+        ),
+        (jm.boundary, {"n": [50, 50, 20], "p": 0.9, "population": [1e3, np.inf]}, "lower MSE"),
+        (jm.bias, {"estimator": "baseline", "n": 9, "p00": P, "p11": P}, "Bias of baseline"),
+        (jm.mse, {"estimator": "baseline", "n": 9, "p00": P, "p11": P}, "MSE of baseline"),
+        (jm.mse, {"estimator": "mixed", "n": [9, 99], "p": 0.5}, "MSE of mixed"),
+        (jm.mse_difference, {"n": 9, "p00": P, "p11": P, "between": ("ppi", "ppi")}, "negative"),
+        (jm.mse_difference, {"n": 99, "p": P, "delta": 0.2}, "negative"),
+        (jm.best_estimator, {"n": 99, "p": 0.8, "delta": P - 0.7}, "lowest MSE"),
+        (jm.gradient(jm.bias_slope, ("p00", "p11", "alpha")), {"p00": P, "p11": P}, "Derivatives"),
+        (
+            jm.gradient(jm.boundary, ("n", "p")),
+            {"n": [9, 99], "p": P, "population": [1e3, 1e4]},
+            "Derivatives",
+        ),
+    ],
+)
+def test_awkward_results_draw_without_a_warning(function, arguments, words):
+    fig = figure(jm.sweep(function, alpha=0.3, **arguments))
+    fig.savefig(io.BytesIO(), format="raw", dpi=30)
+    assert words in fig.get_suptitle()
