@@ -28,7 +28,7 @@ def mse_difference(between: tuple[str, str], method: str) -> Quantity:
     def point(values: Values) -> tuple[Array]:
         return (difference.mse_difference(between, method, Scenario.of(values)),)
 
-    output = Output("mse_difference", "D = MSE of {} − MSE of {}".format(*between))
+    output = Output("mse_difference", "MSE of {} − MSE of {}".format(*between))
     return Quantity("mse_difference", point, (output,))
 
 

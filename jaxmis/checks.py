@@ -70,8 +70,10 @@ def known_names(function: str, given: Mapping[str, Any], allowed: Collection[str
 def real(name: str, value: Any, allowed: str = "") -> Any:
     """A float, a non-empty NumPy array of real numbers, or a JAX array as it came."""
     if isinstance(value, numbers.Real) and not isinstance(value, bool):
-        is_huge = isinstance(value, int) and abs(value) > sys.float_info.max
-        return (np.inf if value > 0 else -np.inf) if is_huge else float(value)
+        try:
+            return float(value)
+        except OverflowError:
+            return -np.inf if value < 0 else np.inf
     xarray = sys.modules.get("xarray")
     if xarray and isinstance(value, xarray.DataArray | xarray.Dataset | xarray.Variable):
         raise TypeError(

@@ -1,6 +1,7 @@
 """A pointwise call: choose the precision from the arguments, evaluate, and pack the result."""
 
 import inspect
+import math
 from collections.abc import Callable
 from contextlib import nullcontext
 from functools import partial, wraps
@@ -21,6 +22,7 @@ from jaxmis.quantity import PREPARERS, Call, Quantity, Values
 Arguments = ParamSpec("Arguments")
 
 _FLOAT64 = np.dtype("float64")
+_WORTH_TILING = 2**18
 
 
 def pointwise(prepare: Callable[Arguments, Call]) -> Callable[Arguments, Any]:
@@ -46,11 +48,16 @@ def evaluate(call: Call) -> Any:
     if not shape and not is_traced:
         checks.single_scenario(values, float(jnp.finfo(dtype).eps))
 
-    if on_device:
-        results = _on_device(quantity, values, dtype, is_traced)
-    else:
+    if not on_device:
         results = engine.evaluate(quantity, values, shape, dtype, find_device(None))
         results = results if shape else [result[()] for result in results]
+    elif not is_traced and _is_large_on_one_cpu(on_device, shape, dtype):
+        checks.fits_precision(values, dtype)
+        results = engine.evaluate(quantity, values, shape, dtype, on_device[0].device)
+        with jax.enable_x64(True):
+            results = jax.device_put(results, on_device[0].device)
+    else:
+        results = _on_device(quantity, values, dtype, is_traced)
     return quantity.pack(*results) if quantity.pack else results[0]
 
 
@@ -73,6 +80,14 @@ def _precision(arrays: list[Array]) -> np.dtype:
     return max(
         (a.dtype for a in deciding), key=lambda d: d.itemsize, default=jnp.result_type(float)
     )
+
+
+def _is_large_on_one_cpu(arrays: list[Array], shape: tuple[int, ...], dtype: np.dtype) -> bool:
+    """Such arrays are in host memory already, where tiles beat one big kernel several times."""
+    if math.prod(shape) < _WORTH_TILING or dtype.itemsize < 4:
+        return False
+    device, *others = {device for array in arrays for device in array.devices()}
+    return device.platform == "cpu" and not others
 
 
 def _on_device(quantity: Quantity, values: dict[str, Any], dtype: np.dtype, is_traced: bool) -> Any:

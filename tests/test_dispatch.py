@@ -82,6 +82,22 @@ def test_flat_arrays_on_either_side_of_each_batch_size(size):
     assert_allclose(jm.mse("mixed", **at), textbook.mse("mixed", **at), rtol=1e-10)
 
 
+@pytest.mark.parametrize(("dtype", "error"), [("float64", 1e-12), ("float32", 1e-5)])
+def test_large_jax_arrays(dtype, error):
+    n = np.arange(1, 300_000)
+    with jax.enable_x64(True):
+        given = jnp.asarray(n, dtype)
+    result = mse(n=given)
+    assert (type(result), result.dtype, result.devices()) == (type(given), dtype, given.devices())
+    assert_allclose(np.asarray(result), textbook.mse("calibration", **AT | {"n": n}), rtol=error)
+
+
+def test_under_jaxs_debugging_settings():
+    at = {"solve_for": "p", "alpha": 0.3, "n": 1000, "delta": 0.05, "population": np.inf}
+    with jax.numpy_dtype_promotion("strict"), jax.numpy_rank_promotion("raise"), jax.disable_jit():
+        assert jm.boundary(**at).crossing == pytest.approx(0.657752695077)
+
+
 def test_a_drift_that_leaves_the_unit_interval_marks_its_cell():
     result = mse(delta=[-0.31, -(0.1 + 0.2), 0.7, 0.1 * 7, 0.7 + 1e-9])
     assert np.isnan(result).tolist() == [True, False, False, False, True]

@@ -149,7 +149,10 @@ def compare(
     as_json: Json = False,
     **parameters: str | None,
 ) -> None:
-    """Compare every estimator in one scenario, and show at which drifts each of a pair wins."""
+    """Compare every estimator in one scenario.
+
+    It also shows at which drifts each of a pair wins.
+    """
     values = {
         name: options.number(name, value, "one number here (sweep takes several)")
         for name, value in given(**parameters).items()

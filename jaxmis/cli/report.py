@@ -87,16 +87,18 @@ def _summary(result: Result) -> dict[str, list[dict[str, Any]]]:
 
 def _spread(result: Result, name: str) -> dict[str, Any]:
     values = frames.variables(result)[name].values.reshape(-1)
-    count, total, lows, highs = 0, 0.0, [], []
+    count, negative, total, lows, highs = 0, 0, 0.0, [], []
     for piece in frames.pieces(result):
         finite = values[piece][np.isfinite(values[piece])]
+        negative += int(np.count_nonzero(values[piece] < 0))
         if finite.size:
             count, total = count + finite.size, total + float(finite.sum(dtype=float))
             lows.append(float(finite.min()))
             highs.append(float(finite.max()))
     return {
         "result": name,
-        "finite cells": count,
+        "finite": count,
+        "negative": negative,
         "min": min(lows, default=math.nan),
         "mean": total / count if count else math.nan,
         "max": max(highs, default=math.nan),

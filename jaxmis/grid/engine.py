@@ -10,6 +10,7 @@ from typing import Any
 import jax
 import numpy as np
 from jax import Array
+from jax.sharding import make_single_device_sharding
 
 from jaxmis.fusion import CPU_OPTIONS, CPU_TILE_OPTIONS
 from jaxmis.grid import tiling
@@ -33,7 +34,7 @@ def evaluate(
 ) -> list[np.ndarray]:
     """The quantity's outputs at checked values that broadcast to `shape`."""
     cells = math.prod(shape)
-    with jax.enable_x64(dtype == np.float64):
+    with jax.enable_x64(dtype == np.float64), jax.disable_jit(False):
         if cells <= BATCH_SIZES[-1] and not progress:
             return _in_one_batch(quantity, values, shape, dtype, device)
 
@@ -48,13 +49,18 @@ def evaluate(
         return [result.reshape(shape) for result in results]
 
 
-def _compile(lowered: jax.stages.Lowered, device: jax.Device, cpu_options: dict[str, Any]) -> Any:
+def _compile(
+    jitted: jax.stages.Wrapped,
+    arguments: tuple[Any, ...],
+    device: jax.Device,
+    cpu_options: dict[str, Any],
+) -> Any:
     # Compiled ahead of time, a kernel runs at once even while a user's `jit` is tracing.
-    return lowered.compile(cpu_options if device.platform == "cpu" else None)
+    return jitted.lower(*arguments).compile(cpu_options if device.platform == "cpu" else None)
 
 
 def _on(device: jax.Device, shape: Shape, dtype: Any) -> jax.ShapeDtypeStruct:
-    return jax.ShapeDtypeStruct(shape, dtype, sharding=jax.sharding.SingleDeviceSharding(device))
+    return jax.ShapeDtypeStruct(shape, dtype, sharding=make_single_device_sharding(device))
 
 
 def _in_one_batch(
@@ -83,7 +89,7 @@ def _batch_kernel(
         return map_points(quantity.at, dict(zip(names, rows, strict=True)))
 
     rows = _on(device, (len(names), size) if size > 1 else (len(names),), dtype)
-    return _compile(jax.jit(batch).lower(rows), device, CPU_OPTIONS)
+    return _compile(jax.jit(batch), (rows,), device, CPU_OPTIONS)
 
 
 @lru_cache(maxsize=256)
@@ -101,8 +107,8 @@ def _tile_kernel(
 
     buffers = tuple(_on(device, tile, output.dtype or dtype) for output in quantity.outputs)
     values = {name: _on(device, shape, dtype) for name, shape in shapes}
-    lowered = jax.jit(block, donate_argnums=0, keep_unused=True).lower(buffers, values)
-    return _compile(lowered, device, CPU_TILE_OPTIONS)
+    jitted = jax.jit(block, donate_argnums=0, keep_unused=True)
+    return _compile(jitted, (buffers, values), device, CPU_TILE_OPTIONS)
 
 
 def _fill_by_tiles(
@@ -129,7 +135,8 @@ def _fill_by_tiles(
     stopped = threading.Event()
 
     def work(advance: Callable[[], None]) -> None:
-        with jax.enable_x64(dtype == np.float64):  # the setting is local to a thread
+        # These settings are local to a thread.
+        with jax.enable_x64(dtype == np.float64), jax.disable_jit(False):
             blank = tuple(np.empty(tile, result.dtype) for result in results)
             buffers, resident = jax.device_put((blank, whole), device, may_alias=False)
             for first in runs:

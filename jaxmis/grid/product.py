@@ -78,7 +78,8 @@ def _coordinates(arguments: Mapping[str, Any], axes: Mapping[str, Any]) -> dict[
         # An axis of an earlier result is a plain sequence here: nothing broadcasts by position.
         value = value.to_numpy() if hasattr(value, "to_numpy") else value
         checked = (checks.parameter if name in PARAMETERS else checks.real)(name, value)
-        coordinates[name] = np.array(value if isinstance(value, int | np.integer) else checked)
+        is_count = isinstance(value, int | np.integer) and abs(checked) < 2**53
+        coordinates[name] = np.array(value if is_count else checked)
         if coordinates[name].ndim > 1:
             raise ValueError(
                 f"{name} must be a number or a 1-D sequence, not an array of shape "

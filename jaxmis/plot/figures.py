@@ -100,7 +100,7 @@ def _values(layout: Layout, name: str, cells: Cells, legend: Legend) -> str:
             _fit_outliers(ax, data[name].values)
         _label_rows(layout, cells, label)
     if between:
-        return "Use {} where D is negative, {} where it is positive".format(*between)
+        return "Use {} where the difference is negative, {} where positive".format(*between)
     return label[:1].upper() + label[1:]
 
 

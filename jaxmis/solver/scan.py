@@ -53,7 +53,7 @@ def first_root(
     def visit(state: Array, indices: Array) -> tuple[Array, None]:
         signs = stage(jax.vmap(lambda index: sign(node(index)))(indices))
         for k in range(_NODES_AT_ONCE):
-            state = _record(state, indices[k], signs[k])
+            state = _record(state, indices[k], signs[k].astype(state.dtype))
         return state, None
 
     groups = -(-(len(table) + len(landmarks)) // _NODES_AT_ONCE)
