@@ -17,3 +17,8 @@ KLOOS_FIVE = ("baseline", "classify_and_count", "subtracted_bias", *PAPERS_PAIR)
 
 METHODS = ("asymptotic", "refined")
 DEFAULT_METHOD = "asymptotic"
+
+
+def is_papers_pair(between: tuple[str, str]) -> bool:
+    """In either order."""
+    return set(between) == set(PAPERS_PAIR)

@@ -12,7 +12,7 @@ Arrays = dict[str, np.ndarray]
 Shape = tuple[int, ...]
 
 # A tile costs about 0.1 ms to hand over, so it is as large as still fits the cache.
-_CELLS = 200_000
+_CELLS = 160_000
 _CELLS_WHEN_ITERATING = 32_768
 _CELLS_WITHOUT_TEMPORARIES = 500_000
 _CELLS_ON_GPU = 2**23

@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxmis.estimators import PAPERS_PAIR
+from jaxmis.estimators import PAPERS_PAIR, is_papers_pair
 from jaxmis.fusion import hoist
 from jaxmis.moments.closed_forms import FORMULAS, Sampling, moments
 from jaxmis.moments.polynomial import Monomial, Polynomial, horner
@@ -33,7 +33,7 @@ def sign(between: tuple[str, str], method: str, scenario: Scenario) -> Array:
     coefficients = hoist(quadratic(between, method, scenario, _DELTA), scenario.delta)
     value = horner(coefficients, scenario.delta)
     size = horner(map(abs, coefficients), abs(scenario.delta))
-    if set(between) != set(PAPERS_PAIR):  # theirs is factored, and keeps its digits
+    if not is_papers_pair(between):  # theirs is factored, and keeps its digits
         size += 8 * jnp.minimum(*(moments(name, method, scenario).mse for name in between))
     limits = jnp.finfo(value.dtype)
     rounding = _ROUNDING_ULPS * limits.eps * jnp.minimum(size, limits.max)
@@ -73,7 +73,7 @@ def _terms(
     first, second = (FORMULAS[name](c, at) for name in between)
 
     terms = _subtract(first.mse, second.mse, float(jnp.finfo(c.alpha.dtype).eps))
-    if set(between) == set(PAPERS_PAIR):
+    if is_papers_pair(between):
         sign = 1 if between == PAPERS_PAIR else -1
         terms |= {term: sign * gap for term, gap in _variance_gap(c).items() if term in terms}
 

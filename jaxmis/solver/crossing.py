@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxmis.estimators import PAPERS_PAIR
+from jaxmis.estimators import is_papers_pair
 from jaxmis.fusion import stage
 from jaxmis.moments import closed_forms, difference
 from jaxmis.moments.scenario import Scenario
@@ -53,7 +53,7 @@ def first_crossing(
             search = quadratic.first_root(coefficients, start, stop, upward)
     else:
         landmarks = _landmarks(between, axis, fixed, passes_chance=within is not None)
-        steps = _PAPERS_STEPS if set(between) == set(PAPERS_PAIR) else _OTHER_STEPS
+        steps = _PAPERS_STEPS if is_papers_pair(between) else _OTHER_STEPS
         search = scan.first_root(partial(d, fixed), sign, start, stop, steps, landmarks)
 
     crossing, status, winner = _classify(search, jnp.where(upward, start < stop, start > stop))
@@ -96,7 +96,7 @@ def _range(
         low, high = jnp.maximum(low, -other), jnp.minimum(high, 1 - other)
 
     upward: Array | bool
-    if within is None:  # each default range begins at a feasible point, or below one
+    if within is None:  # every default range is walked upward
         assert parameter.search is not None
         start, stop = (jnp.asarray(end, dtype) for end in parameter.search)
         if axis in OTHER_ACCURACY:
