@@ -162,7 +162,8 @@ def boundary(
     solved = split_p({axis: None}).keys()
     for name, value in parameters.items():
         if solved & split_p({name: None}).keys():
-            other = f" Give {OTHER_ACCURACY[axis]} in its place." if name == "p" != axis else ""
+            has_other = name == "p" and axis in OTHER_ACCURACY
+            other = f" Give {OTHER_ACCURACY[axis]} in its place." if has_other else ""
             raise TypeError(
                 f"{name}={reprlib.repr(value)} cannot go with solve_for={axis!r}, which searches "
                 f"for that value. Leave {name} out, or solve for another parameter.{other}"

@@ -99,9 +99,9 @@ def real(name: str, value: Any, allowed: str = "") -> Any:
 def parameter(name: str, value: Any) -> Any:
     """A parameter's values, in its domain wherever they can be seen."""
     spec = PARAMETERS[name]
-    if type(value) in (float, int) and spec.contains(value) and value < 1e300:
-        return float(value)
     value = real(name, value, f", {spec.domain}")
+    if type(value) is float and spec.contains(value):
+        return value
     if not isinstance(value, Tracer):
         array = np.asarray(value)
         if not (spec.contains(array.min()) and spec.contains(array.max())):

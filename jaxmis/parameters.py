@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 
@@ -33,7 +34,7 @@ class Parameter:
     def is_fraction(self) -> bool:
         return self.high == 1
 
-    @property
+    @cached_property
     def domain(self) -> str:
         if self.high == math.inf:
             return f"{'finite and ' if self.open_high else ''}at least {self.low:g}"
