@@ -81,6 +81,12 @@ def split_p(values: Mapping[str, Any]) -> dict[str, Any]:
     return split
 
 
+def searched_range(options: Mapping[Any, Any]) -> tuple[float, float]:
+    """The start and stop of a boundary's search, from its options or its result's attributes."""
+    start, stop = options.get("within", PARAMETERS[options["solve_for"]].search)
+    return start, stop
+
+
 def drift_is_feasible(alpha: Any, delta: Any, eps: float) -> Any:
     """Whether α + δ is a rate, allowing for rounding at the precision `eps`."""
     slack = max(2 * eps, 1e-13)

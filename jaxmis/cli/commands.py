@@ -171,8 +171,10 @@ def _run_grid(
     plot: Path | None,
     as_json: bool,
 ) -> None:
+    import numpy as np
+
     files.check_targets(out, plot)
-    if plot and not any(getattr(arguments.get(name), "__len__", int)() > 1 for name in PARAMETERS):
+    if plot and not any(np.size(arguments.get(name, 0)) > 1 for name in PARAMETERS):
         raise ValueError("--plot needs a parameter with several values, such as --p 0.5:1:200.")
     use_compilation_cache()
     result = jm.sweep(function, **arguments)

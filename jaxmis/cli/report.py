@@ -8,7 +8,7 @@ import numpy as np
 
 from jaxmis.cli import frames, text
 from jaxmis.cli.frames import Result
-from jaxmis.parameters import PARAMETERS
+from jaxmis.parameters import searched_range
 
 MOST_TABLE_ROWS = 100
 MOST_JSON_ROWS = 10_000
@@ -57,9 +57,7 @@ def _candidates(attrs: dict[Any, Any]) -> str:
 
 
 def _how_to_read(attrs: dict[Any, Any]) -> str:
-    axis = PARAMETERS[attrs["solve_for"]]
-    assert axis.search is not None
-    start, stop = attrs.get("within", axis.search)
+    start, stop = searched_range(attrs)
     side = "below" if start < stop else "above"
     return f"The winner has the lower MSE {side} the crossing, or throughout if there is none."
 

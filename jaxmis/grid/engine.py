@@ -49,14 +49,9 @@ def evaluate(
         return [result.reshape(shape) for result in results]
 
 
-def _compile(
-    jitted: jax.stages.Wrapped,
-    arguments: tuple[Any, ...],
-    device: jax.Device,
-    cpu_options: dict[str, Any],
-) -> Any:
+def _compile(lowered: jax.stages.Lowered, device: jax.Device, cpu_options: dict[str, Any]) -> Any:
     # Compiled ahead of time, a kernel runs at once even while a user's `jit` is tracing.
-    return jitted.lower(*arguments).compile(cpu_options if device.platform == "cpu" else None)
+    return lowered.compile(cpu_options if device.platform == "cpu" else None)
 
 
 def _on(device: jax.Device, shape: Shape, dtype: Any) -> jax.ShapeDtypeStruct:
@@ -89,7 +84,7 @@ def _batch_kernel(
         return map_points(quantity.at, dict(zip(names, rows, strict=True)))
 
     rows = _on(device, (len(names), size) if size > 1 else (len(names),), dtype)
-    return _compile(jax.jit(batch), (rows,), device, CPU_OPTIONS)
+    return _compile(jax.jit(batch).lower(rows), device, CPU_OPTIONS)
 
 
 @lru_cache(maxsize=256)
@@ -107,8 +102,8 @@ def _tile_kernel(
 
     buffers = tuple(_on(device, tile, output.dtype or dtype) for output in quantity.outputs)
     values = {name: _on(device, shape, dtype) for name, shape in shapes}
-    jitted = jax.jit(block, donate_argnums=0, keep_unused=True)
-    return _compile(jitted, (buffers, values), device, CPU_TILE_OPTIONS)
+    lowered = jax.jit(block, donate_argnums=0, keep_unused=True).lower(buffers, values)
+    return _compile(lowered, device, CPU_TILE_OPTIONS)
 
 
 def _fill_by_tiles(

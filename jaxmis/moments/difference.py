@@ -24,13 +24,12 @@ _ROUNDING_ULPS = 8
 
 def mse_difference(between: tuple[str, str], method: str, scenario: Scenario) -> Array:
     """D for one scenario. Two infinite MSEs tie, at 0."""
-    coefficients = quadratic(between, method, scenario, _DELTA)
-    return horner(hoist(coefficients, scenario.delta), scenario.delta)
+    return horner(_in_delta(between, method, scenario), scenario.delta)
 
 
 def sign(between: tuple[str, str], method: str, scenario: Scenario) -> Array:
     """D's sign as int8, or 0 where D is lost in the rounding of what it is summed from."""
-    coefficients = hoist(quadratic(between, method, scenario, _DELTA), scenario.delta)
+    coefficients = _in_delta(between, method, scenario)
     value = horner(coefficients, scenario.delta)
     size = horner(map(abs, coefficients), abs(scenario.delta))
     if not is_papers_pair(between):  # theirs is factored, and keeps its digits
@@ -38,6 +37,11 @@ def sign(between: tuple[str, str], method: str, scenario: Scenario) -> Array:
     limits = jnp.finfo(value.dtype)
     rounding = _ROUNDING_ULPS * limits.eps * jnp.minimum(size, limits.max)
     return (value > rounding).astype(jnp.int8) - (value < -rounding).astype(jnp.int8)
+
+
+def _in_delta(between: tuple[str, str], method: str, scenario: Scenario) -> tuple[Array, ...]:
+    """D's coefficients in δ, computed once for a whole axis of drifts."""
+    return hoist(quadratic(between, method, scenario, _DELTA), scenario.delta)
 
 
 def quadratic(
@@ -74,8 +78,8 @@ def _terms(
 
     terms = _subtract(first.mse, second.mse, float(jnp.finfo(c.alpha.dtype).eps))
     if is_papers_pair(between):
-        sign = 1 if between == PAPERS_PAIR else -1
-        terms |= {term: sign * gap for term, gap in _variance_gap(c).items() if term in terms}
+        order = 1 if between == PAPERS_PAIR else -1
+        terms |= {term: order * gap for term, gap in _variance_gap(c).items() if term in terms}
 
     zero = jnp.zeros_like(c.alpha)
     infinite = jnp.where(first.defined, -jnp.inf, jnp.where(second.defined, jnp.inf, zero))

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
 
-from jaxmis.parameters import PARAMETERS
+from jaxmis.parameters import PARAMETERS, searched_range
 from jaxmis.plot import panels, style
 from jaxmis.plot.layout import Layout, arrange, setting
 from jaxmis.plot.panels import Legend
@@ -107,8 +107,7 @@ def _values(layout: Layout, name: str, cells: Cells, legend: Legend) -> str:
 def _boundary(layout: Layout, cells: Cells, legend: Legend) -> str:
     data = layout.data
     axis, names = PARAMETERS[data.attrs["solve_for"]], panels.estimators(data.winner)
-    assert axis.search is not None
-    start, stop = data.attrs.get("within", axis.search)
+    start, stop = searched_range(data.attrs)
     found = np.isfinite(data.crossing.values)
     crossings, label = data.crossing.values[found], data.crossing.attrs["long_name"]
 

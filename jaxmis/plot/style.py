@@ -45,6 +45,7 @@ def colour_scale(values: np.ndarray, between: tuple[str, ...] | None = None) -> 
         return None
     low, high = np.quantile(finite, [0.005, 0.995], method="nearest")
     sizes = abs(finite[finite != 0]) if finite.any() else np.ones(1)
+    small, large = np.quantile(sizes, [0.005, 0.995], method="nearest")
     colormap: colors.Colormap = SEQUENTIAL
     norm: colors.Normalize
 
@@ -55,8 +56,7 @@ def colour_scale(values: np.ndarray, between: tuple[str, ...] | None = None) -> 
         levels = np.concatenate([-decades[::-1], [0], decades])
         ends = [COLOURS[name] for name in between] if between else ["#2166AC", "#B2182B"]
         colormap = colors.LinearSegmentedColormap.from_list("sides", [ends[0], "white", ends[1]])
-    elif _is_wide(sizes):
-        small, large = np.quantile(sizes, [0.005, 0.995], method="nearest")
+    elif large > 25 * small:  # too wide for a linear scale
         sign = -1 if low < 0 else 1
         low, high = sorted((sign * small, sign * large))
         norm = colors.SymLogNorm(small / 2, vmin=low, vmax=high)
@@ -71,12 +71,6 @@ def colour_scale(values: np.ndarray, between: tuple[str, ...] | None = None) -> 
         int(finite.max() > high)
     ]
     return Scale(norm, colormap, levels, extend)
-
-
-def _is_wide(sizes: np.ndarray) -> bool:
-    """Whether positive values span so much that they need a logarithmic scale."""
-    small, large = np.quantile(sizes, [0.005, 0.995], method="nearest")
-    return bool(large > 25 * small)
 
 
 def _round_values(low: float, high: float, most: int) -> np.ndarray:
