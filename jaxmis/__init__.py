@@ -10,11 +10,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from jaxmis._version import __version__
-from jaxmis.estimators import ESTIMATORS, KLOOS_FIVE, PAPERS_PAIR
-from jaxmis.results import Boundary, Ranking, Status
+from jaxmis.estimators import ESTIMATORS, KLOOS_FIVE, PAPERS_PAIR, Table
+from jaxmis.results import Assessment, Boundary, Ranking, Status
 
 if TYPE_CHECKING:
     from jaxmis.api import (
+        assess,
         best_estimator,
         bias,
         bias_slope,
@@ -22,8 +23,11 @@ if TYPE_CHECKING:
         gradient,
         mse,
         mse_difference,
+        reliable,
+        simulate,
         surface,
         sweep,
+        undefined_probability,
         variance,
     )
 
@@ -31,10 +35,13 @@ __all__ = [
     "ESTIMATORS",
     "KLOOS_FIVE",
     "PAPERS_PAIR",
+    "Assessment",
     "Boundary",
     "Ranking",
     "Status",
+    "Table",
     "__version__",
+    "assess",
     "best_estimator",
     "bias",
     "bias_slope",
@@ -42,8 +49,11 @@ __all__ = [
     "gradient",
     "mse",
     "mse_difference",
+    "reliable",
+    "simulate",
     "surface",
     "sweep",
+    "undefined_probability",
     "variance",
 ]
 

@@ -1,69 +1,77 @@
 """The public functions. Each checks its own options; `pointwise` does the rest.
 
-All take the parameters `alpha`, `n`, `p00` and `p11` (or `p` for both), `delta` (default 0) and
-`population` (default infinite) by keyword, and broadcast them. Numbers and NumPy arrays give
-float64 NumPy results. JAX arrays give JAX arrays, on their device and in their precision.
+All take the parameters `alpha`, `n`, `p00` and `p11` (or `p` for both), the drifts `delta`,
+`delta_p00` and `delta_p11` (default 0) and `population` (default infinite) by keyword, and
+broadcast them. Numbers and NumPy arrays give float64 NumPy results. JAX arrays give JAX arrays, on
+their device and in their precision.
+
+An estimator is a name from `ESTIMATORS`, or a function of `(table, rate, reference_rate)`.
+`method="exact"` sums over the possible test sets, and `clip=True` then holds estimates to [0, 1].
 """
 
 import inspect
-import math
-import reprlib
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, cast
 
 import jax
+import numpy as np
+from jax.core import Tracer
 from jax.typing import DTypeLike
 
-from jaxmis import catalogue, checks
+from jaxmis import arguments, catalogue, checks
 from jaxmis.custom import custom_call
 from jaxmis.derivatives import differentiate
-from jaxmis.dispatch import evaluate, pointwise
-from jaxmis.estimators import DEFAULT_METHOD, ESTIMATORS, KLOOS_FIVE, METHODS, PAPERS_PAIR
+from jaxmis.dispatch import broadcast_shape, evaluate, pointwise
+from jaxmis.estimators import DEFAULT_METHOD, KLOOS_FIVE, LARGEST_EXACT_N, PAPERS_PAIR, Definition
 from jaxmis.grid.product import outer_product
-from jaxmis.parameters import OTHER_ACCURACY, PARAMETERS, SOLVABLE, split_p
+from jaxmis.parameters import OPTIONAL, PARAMETERS, SOLVABLE, split_p
 from jaxmis.quantity import Call, preparer
+from jaxmis.simulation import draw_estimates
 
 if TYPE_CHECKING:
     import xarray as xr
 
-_SCENARIO = tuple(name for name in PARAMETERS if name != "p")
+EstimatorLike = str | Definition
+
+_METHOD_OPTIONS = ("method", "clip")
 
 
-def _scenario(function: str, parameters: Mapping[str, Any], *options: str) -> dict[str, Any]:
-    checks.known_names(function, parameters, (*PARAMETERS, "method", *options))
-    return checks.parameters(parameters, _SCENARIO)
+def _moment(
+    name: str, estimator: EstimatorLike, method: str, clip: bool, parameters: Mapping[str, Any]
+) -> Call:
+    values = arguments.scenario(name, parameters, ("estimator", *_METHOD_OPTIONS))
+    (chosen,), how, values, options = arguments.request(
+        "estimator", estimator, method, clip, values
+    )
+    return Call(catalogue.moment(name, chosen, how), values, options)
 
 
-def _moment(name: str, estimator: str, method: str, parameters: Mapping[str, Any]) -> Call:
-    values = _scenario(name, parameters, "estimator")
-    options = {
-        "estimator": checks.choice("estimator", estimator, ESTIMATORS),
-        "method": checks.choice("method", method, METHODS),
-    }
-    return Call(catalogue.moment(name, *options.values()), values, options)
-
-
-def _pair(between: Sequence[str], method: str) -> dict[str, Any]:
-    return {
-        "between": checks.estimators("between", between, pair=True),
-        "method": checks.choice("method", method, METHODS),
-    }
+def _with_range(call: Call, within: Sequence[float] | None, axis: str) -> Call:
+    if within is None:
+        return call
+    ends = checks.search_range(within, axis)
+    values = call.values | dict(zip(catalogue.WITHIN, ends, strict=True))
+    return Call(call.quantity, values, {**call.options, "within": ends})
 
 
 @pointwise
-def bias(estimator: str, *, method: str = DEFAULT_METHOD, **parameters: Any) -> Call:
+def bias(
+    estimator: EstimatorLike, *, method: str = DEFAULT_METHOD, clip: bool = False, **parameters: Any
+) -> Call:
     """An estimator's expected error, as an estimate of the drifted rate α + δ.
 
-    It is infinite where the closed form divides by zero, and the same under both methods.
+    It is infinite where the estimator is not defined, and the same under both closed-form methods.
 
     >>> print(f"{bias('calibration', alpha=0.3, n=1000, p00=0.8, p11=0.7, delta=0.05):.5f}")
     -0.03846
     """
-    return _moment("bias", estimator, method, parameters)
+    return _moment("bias", estimator, method, clip, parameters)
 
 
 @pointwise
-def variance(estimator: str, *, method: str = DEFAULT_METHOD, **parameters: Any) -> Call:
+def variance(
+    estimator: EstimatorLike, *, method: str = DEFAULT_METHOD, clip: bool = False, **parameters: Any
+) -> Call:
     """An estimator's variance over test sets of size `n`.
 
     `method="asymptotic"` keeps the terms of order 1/n, as Meertens et al. do. `"refined"` adds the
@@ -72,51 +80,118 @@ def variance(estimator: str, *, method: str = DEFAULT_METHOD, **parameters: Any)
     >>> variance("baseline", alpha=0.5, n=[100, 1000], p=0.8)
     array([0.0025 , 0.00025])
     """
-    return _moment("variance", estimator, method, parameters)
+    return _moment("variance", estimator, method, clip, parameters)
 
 
 @pointwise
-def mse(estimator: str, *, method: str = DEFAULT_METHOD, **parameters: Any) -> Call:
+def mse(
+    estimator: EstimatorLike, *, method: str = DEFAULT_METHOD, clip: bool = False, **parameters: Any
+) -> Call:
     """An estimator's mean squared error, bias² + variance.
 
     >>> error = mse("misclassification", alpha=0.5, n=1000, p00=0.6, p11=0.7, method="refined")
     >>> print(f"{error**0.5:.5f}")  # Kloos et al., Table 2
     0.05003
+
+    The exact MSE is conditional on the estimator's being defined: see `undefined_probability`.
+
+    >>> error = mse("misclassification", alpha=0.3, n=50, p=0.8, method="exact", clip=True)
+    >>> print(f"{error**0.5:.4f}")
+    0.1084
     """
-    return _moment("mse", estimator, method, parameters)
+    return _moment("mse", estimator, method, clip, parameters)
+
+
+@pointwise
+def assess(
+    estimator: EstimatorLike, *, method: str = DEFAULT_METHOD, clip: bool = False, **parameters: Any
+) -> Call:
+    """`Assessment(bias, variance, mse, undefined_probability)`, for the cost of one of them.
+
+    >>> print(f"{assess('ppi', alpha=0.5, n=100, p=0.9).variance:.4f}")
+    0.0010
+    """
+    return _moment("assess", estimator, method, clip, parameters)
+
+
+@pointwise
+def undefined_probability(estimator: EstimatorLike, **parameters: Any) -> Call:
+    """The share of test sets on which an estimator divides by zero, by the exact method.
+
+    >>> print(f"{undefined_probability('misclassification', alpha=0.3, n=2, p=0.8):.2f}")
+    0.71
+    """
+    checks.known_names("undefined_probability", parameters, (*PARAMETERS, "estimator"))
+    return _moment("undefined_probability", estimator, "exact", False, parameters)
+
+
+def simulate(
+    estimator: EstimatorLike,
+    *,
+    draws: int = 10_000,
+    seed: "int | np.random.Generator | None" = 0,
+    clip: bool = False,
+    **parameters: Any,
+) -> np.ndarray:
+    """The estimates from `draws` random test sets, on a last axis; NaN where one is undefined.
+
+    The same `seed` gives every estimator the same test sets. `seed=None` gives fresh ones.
+
+    >>> estimates = simulate("mixed", alpha=0.3, n=1000, p=0.8, delta=0.05)
+    >>> print(estimates.shape, f"{estimates.mean():.2f}")
+    (10000,) 0.35
+    """
+    values = arguments.scenario("simulate", parameters, ("estimator", "draws", "seed", "clip"))
+    (chosen,), closure = arguments.estimators("estimator", estimator)
+    if closure or any(isinstance(value, Tracer) for value in values.values()):
+        raise TypeError("simulate draws with NumPy, so it cannot take values that JAX is tracing.")
+    values["n"] = checks.drawable(values["n"])
+    if not broadcast_shape(values):
+        checks.single_scenario(values, float(np.finfo(float).eps))
+    if not isinstance(seed, np.random.Generator | None):
+        seed = checks.count("seed", seed, 0)
+    draws, clip = checks.count("draws", draws, 1), checks.flag("clip", clip)
+    return draw_estimates(chosen, values, draws, seed, clip=clip)
 
 
 @pointwise
 def mse_difference(
-    *, between: Sequence[str] = PAPERS_PAIR, method: str = DEFAULT_METHOD, **parameters: Any
+    *,
+    between: Sequence[EstimatorLike] = PAPERS_PAIR,
+    method: str = DEFAULT_METHOD,
+    clip: bool = False,
+    **parameters: Any,
 ) -> Call:
     """D = MSE(first) − MSE(second) for the pair `between`: positive where the second is better.
 
     >>> mse_difference(alpha=0.3, n=1000, p00=0.8, p11=0.7, delta=[0, 0.05]) > 0
     array([ True, False])
     """
-    values, options = _scenario("mse_difference", parameters, "between"), _pair(between, method)
-    return Call(catalogue.mse_difference(*options.values()), values, options)
+    values = arguments.scenario("mse_difference", parameters, ("between", *_METHOD_OPTIONS))
+    pair, how, values, options = arguments.request("between", between, method, clip, values)
+    return Call(catalogue.mse_difference(pair, how), values, options)
 
 
 @pointwise
 def best_estimator(
-    *, among: Sequence[str] = KLOOS_FIVE, method: str = DEFAULT_METHOD, **parameters: Any
+    *,
+    among: Sequence[EstimatorLike] = KLOOS_FIVE,
+    method: str = DEFAULT_METHOD,
+    clip: bool = False,
+    **parameters: Any,
 ) -> Call:
     """`Ranking(winner, margin)`: the index into `among` of the lowest MSE, and its lead.
 
     The margin is the runner-up's RMSE over the winner's. A tie has margin 1 and goes to the first.
+    The exact method passes over an estimator that is undefined on more than 1% of test sets.
 
     >>> winner, margin = best_estimator(alpha=0.3, n=1000, p=0.8)
     >>> print(KLOOS_FIVE[winner], f"{margin:.2f}")
     calibration 1.21
     """
-    values = _scenario("best_estimator", parameters, "among")
-    options = {
-        "among": checks.estimators("among", among, pair=False),
-        "method": checks.choice("method", method, METHODS),
-    }
-    return Call(catalogue.best_estimator(*options.values()), values, options)
+    values = arguments.scenario("best_estimator", parameters, ("among", *_METHOD_OPTIONS))
+    chosen, how, values, options = arguments.request("among", among, method, clip, values)
+    return Call(catalogue.best_estimator(chosen, how), values, options)
 
 
 @pointwise
@@ -137,44 +212,50 @@ def boundary(
     *,
     solve_for: str = "delta",
     within: Sequence[float] | None = None,
-    between: Sequence[str] = PAPERS_PAIR,
+    between: Sequence[EstimatorLike] = PAPERS_PAIR,
     method: str = DEFAULT_METHOD,
+    clip: bool = False,
     **parameters: Any,
 ) -> Call:
     """`Boundary(crossing, status, winner)`: the first value of `solve_for` at which D changes sign.
 
     The search walks from `within[0]` toward `within[1]`, cut to what is feasible. `winner` indexes
     `between`: it has the lower MSE from the start up to the crossing, or throughout if there is
-    none. The default ranges are (0, 1) for `delta` and `alpha`, (1, 1e9) for `n`, (0.5, 1) for `p`,
-    and from chance level up to 1 for `p00` and `p11`.
+    none. The default ranges are (0, 1) for `delta` and `alpha`, (0, −1) for `delta_p00` and
+    `delta_p11`, (1, 1e9) for `n`, (0.5, 1) for `p`, and from chance up to 1 for `p00` and `p11`.
 
-    Along `delta` and `n` no crossing is missed. Along the other axes a scan finds them, and can
-    miss two that are less than a step apart: 1/32 of the range for the papers' pair, else 1/96.
+    Where D is a quadratic no crossing is missed. Elsewhere a scan finds them, and can miss two that
+    are less than a step apart. The exact method gives the first whole `n` past the change, among
+    those up to 20,000 at which each estimator is undefined on at most 1% of test sets.
 
     >>> crossing, status, winner = boundary(solve_for="n", alpha=0.3, p00=0.8, p11=0.7, delta=0.05)
     >>> print(f"{crossing:.1f}", status.name, PAPERS_PAIR[winner])
     379.6 FOUND calibration
     """
-    checks.known_names(
-        "boundary", parameters, (*PARAMETERS, "method", "between", "solve_for", "within")
-    )
     axis = checks.choice("solve_for", solve_for, SOLVABLE)
-    solved = split_p({axis: None}).keys()
-    for name, value in parameters.items():
-        if solved & split_p({name: None}).keys():
-            has_other = name == "p" and axis in OTHER_ACCURACY
-            other = f" Give {OTHER_ACCURACY[axis]} in its place." if has_other else ""
-            raise TypeError(
-                f"{name}={reprlib.repr(value)} cannot go with solve_for={axis!r}, which searches "
-                f"for that value. Leave {name} out, or solve for another parameter.{other}"
-            )
-    values = checks.parameters(parameters, [name for name in _SCENARIO if name not in solved])
-    pair = _pair(between, method)
-    options = pair | {"solve_for": axis}
-    if within is not None:
-        options["within"] = checks.search_range(within, axis)
-        values |= zip(catalogue.WITHIN, options["within"], strict=True)
-    return Call(catalogue.boundary(*pair.values(), axis), values, options)
+    others = ("between", "solve_for", "within", *_METHOD_OPTIONS)
+    values = arguments.scenario("boundary", parameters, others, axis)
+    pair, how, values, options = arguments.request("between", between, method, clip, values)
+    call = Call(catalogue.boundary(pair, axis, how), values, options | {"solve_for": axis})
+    if axis != "n" or not how.is_exact:
+        return _with_range(call, within, axis)
+    call = _with_range(call, (1, LARGEST_EXACT_N) if within is None else within, axis)
+    known = [float(end) for end in call.options["within"] if not isinstance(end, Tracer)]
+    checks.within_exact_limit(f"within={within}", max(known, default=1))
+    return call
+
+
+@pointwise
+def reliable(*, within: Sequence[float] | None = None, **parameters: Any) -> Call:
+    """Whether the papers' boundary along δ is likely within 10% of the exact, clipped one.
+
+    The rule is cautious, and as cheap as the closed forms. It is False where they find no crossing.
+
+    >>> reliable(alpha=0.3, n=[50, 1000], p=0.8)
+    array([False,  True])
+    """
+    values = arguments.scenario("reliable", parameters, ("within",), "delta")
+    return _with_range(Call(catalogue.reliable(), values, {}), within, "delta")
 
 
 def gradient(function: Callable[..., Any], wrt: str | Sequence[str]) -> Callable[..., Any]:
@@ -191,23 +272,29 @@ def gradient(function: Callable[..., Any], wrt: str | Sequence[str]) -> Callable
     name, prepare = checks.function_name(function), preparer(function)
     names = checks.derivative_names(wrt, PARAMETERS if prepare else None)
 
-    def prepare_derivatives(*args: Any, **arguments: Any) -> Call:
+    def prepare_derivatives(*args: Any, **given: Any) -> Call:
         assert prepare is not None
-        quantity, values, options = prepare(*args, **arguments)
-        if "population" in names and "method" in options:
-            values.setdefault("population", math.inf)
+        quantity, values, options = prepare(*args, **given)
+        if "n" in names and options.get("method") == "exact":
+            raise ValueError(
+                "wrt='n' cannot go with method='exact', whose n is a whole number. "
+                "Take the difference between two sizes, or use method='refined'."
+            )
+        for optional in OPTIONAL:
+            if optional in names and "method" in options and optional != options.get("solve_for"):
+                values.setdefault(optional, float(PARAMETERS[optional].default or 0))
         _require(names, [each for each in PARAMETERS if each in values | split_p(values)], name)
         return Call(differentiate(quantity, names), values, {**options, "wrt": names})
 
-    def own_derivatives(**arguments: Any) -> Any:
-        _require(names, list(arguments), name)
+    def own_derivatives(**given: Any) -> Any:
+        _require(names, list(given), name)
         varying = {
             argument: value
-            for argument, value in arguments.items()
+            for argument, value in given.items()
             if argument in (*PARAMETERS, *names)
             or (isinstance(value, jax.Array) and not value.ndim)
         }
-        fixed = {argument: arguments[argument] for argument in arguments if argument not in varying}
+        fixed = {argument: given[argument] for argument in given if argument not in varying}
         quantity, values, options = custom_call(function, varying, fixed)
         return evaluate(Call(differentiate(quantity, names), values, options))
 
@@ -235,7 +322,7 @@ def sweep(
     dtype: DTypeLike = "float64",
     device: "str | jax.Device | None" = None,
     progress: bool | None = None,
-    **arguments: Any,
+    **given: Any,
 ) -> "xr.DataArray | xr.Dataset":
     """`function` on every combination of the parameters that are given as 1-D sequences.
 
@@ -248,13 +335,13 @@ def sweep(
     >>> dict(grid.sizes)
     {'alpha': 2, 'n': 3}
     """
-    return outer_product(function, arguments, axes, dtype, device, progress)
+    return outer_product(function, given, axes, dtype, device, progress)
 
 
-def surface(**arguments: Any) -> "xr.Dataset":
+def surface(**given: Any) -> "xr.Dataset":
     """`sweep(boundary, ...)`: a dataset of `crossing`, `status` and `winner`.
 
     >>> surface(alpha=0.3, n=[50, 1000], p=0.8).crossing.values.round(4)
     array([0.1155, 0.0254])
     """
-    return cast("xr.Dataset", sweep(boundary, **arguments))
+    return cast("xr.Dataset", sweep(boundary, **given))

@@ -1,44 +1,95 @@
 """The quantities that jaxmis provides. Each is built once for its options, and so compiled once."""
 
-from functools import cache
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import cache, lru_cache, partial
+from typing import Any
 
+import jax.numpy as jnp
 from jax import Array
 
-from jaxmis.moments import closed_forms, difference, ranking
+from jaxmis.estimators import Estimator, Method, Pair, is_affine
+from jaxmis.moments import closed_forms, difference, methods, planning, ranking
 from jaxmis.moments.scenario import Classifier, Scenario
-from jaxmis.parameters import PARAMETERS, split_p
+from jaxmis.parameters import DRIFTS, PARAMETERS, split_p
 from jaxmis.quantity import Output, Quantity, Values
-from jaxmis.results import NO_WINNER, Boundary, Ranking, Status
-from jaxmis.solver.crossing import QUADRATIC_AXES, first_crossing
+from jaxmis.results import NO_WINNER, Assessment, Boundary, Ranking, Status
+from jaxmis.solver import reliability
+from jaxmis.solver.crossing import first_crossing
 
 WITHIN = ("within_start", "within_stop")
 """The ends of a search range travel with the values, so that a new range compiles nothing."""
 
+_LONG_NAMES = {
+    "bias": "bias of {}",
+    "variance": "variance of {}",
+    "mse": "MSE of {}",
+    "undefined_probability": "share of test sets on which {} is undefined",
+}
 
-@cache
-def moment(name: str, estimator: str, method: str) -> Quantity:
-    def point(values: Values) -> tuple[Array]:
-        return (getattr(closed_forms.moments(estimator, method, Scenario.of(values)), name),)
+_SHARED_BY_ONE_SUM = dict.fromkeys((*DRIFTS, "population"), 4096)
+_SHARED_BY_PRODUCTS = _SHARED_BY_ONE_SUM | {"p00": 128, "p": 512, "p11": 128, "alpha": 64}
 
-    return Quantity(name, point, (Output(name, f"{name.replace('mse', 'MSE')} of {estimator}"),))
+_remembered = lru_cache(maxsize=512)  # bounded, as users' estimators are without number
 
 
-@cache
-def mse_difference(between: tuple[str, str], method: str) -> Quantity:
+def _with_sharing(
+    quantity: Quantity, method: Method, by_sums: bool, under: Callable[[Method], Quantity]
+) -> Quantity:
+    """Says what work an exact quantity's cells can share; `under` builds it for another method.
+
+    They share some only if it follows `by_sums` that do not depend on the rate.
+    """
+    if not method.is_exact:
+        return quantity
+    if method.on_grid or not by_sums:
+        return replace(quantity, shared_axes=_SHARED_BY_PRODUCTS if method.on_grid else {})
+
+    def quickest(values: Mapping[str, Any]) -> Quantity:
+        return under(method._replace(on_grid=planning.products_pay(values)))
+
+    return replace(quantity, shared_axes=_SHARED_BY_ONE_SUM, quickest=quickest)
+
+
+@_remembered
+def moment(name: str, estimator: Estimator, method: Method) -> Quantity:
+    """One field of an `Assessment`, or all of them for the name "assess"."""
+    fields = Assessment._fields if name == "assess" else (name,)
+
+    def point(values: Values) -> tuple[Array, ...]:
+        found = methods.moments(estimator, method, Scenario.of(values))
+        share = found.undefined_share if method.is_exact else jnp.full_like(found.bias, jnp.nan)
+        whole = Assessment(found.bias, found.variance, found.mse, share)
+        return tuple(getattr(whole, field) for field in fields)
+
+    outputs = tuple(Output(field, _LONG_NAMES[field].format(estimator)) for field in fields)
+    quantity = Quantity(name, point, outputs, Assessment if name == "assess" else None)
+    by_sums = is_affine(estimator, method)
+    return _with_sharing(quantity, method, by_sums, partial(moment, name, estimator))
+
+
+@_remembered
+def mse_difference(between: Pair, method: Method) -> Quantity:
     def point(values: Values) -> tuple[Array]:
         return (difference.mse_difference(between, method, Scenario.of(values)),)
 
     output = Output("mse_difference", "MSE of {} − MSE of {}".format(*between))
-    return Quantity("mse_difference", point, (output,))
+    quantity = Quantity("mse_difference", point, (output,))
+    by_sums = difference.is_quadratic(between, method)
+    return _with_sharing(quantity, method, by_sums, partial(mse_difference, between))
 
 
-@cache
-def best_estimator(among: tuple[str, ...], method: str) -> Quantity:
+@_remembered
+def best_estimator(among: tuple[Estimator, ...], method: Method) -> Quantity:
     def point(values: Values) -> Ranking:
-        return ranking.rank(among, method, Scenario.of(values))
+        found = [methods.moments(each, method, Scenario.of(values)) for each in among]
+        errors = [(each.mse, each.undefined_share) for each in found]
+        return ranking.rank(errors, methods.Rounding.of(among, method, values["n"]))
 
     margin = Output("margin", "runner-up's RMSE over the winner's")
-    return Quantity("best_estimator", point, (_winner("lowest MSE", among), margin), Ranking)
+    quantity = Quantity("best_estimator", point, (_winner("lowest MSE", among), margin), Ranking)
+    by_sums = all(is_affine(each, method) for each in among)
+    return _with_sharing(quantity, method, by_sums, partial(best_estimator, among))
 
 
 @cache
@@ -49,12 +100,10 @@ def bias_slope() -> Quantity:
     return Quantity("bias_slope", point, (Output("bias_slope", "calibration's bias slope h"),))
 
 
-@cache
-def boundary(between: tuple[str, str], method: str, axis: str) -> Quantity:
+@_remembered
+def boundary(between: Pair, axis: str, method: Method) -> Quantity:
     def point(values: Values) -> Boundary:
-        within = (values[WITHIN[0]], values[WITHIN[1]]) if WITHIN[0] in values else None
-        others = {name: value for name, value in values.items() if name not in WITHIN}
-        return first_crossing(between, method, axis, others, within)
+        return first_crossing(between, method, axis, *_apart_from_range(values))
 
     statuses = tuple((status.value, status.name) for status in Status)
     outputs = (
@@ -62,11 +111,27 @@ def boundary(between: tuple[str, str], method: str, axis: str) -> Quantity:
         Output("status", "outcome of the search", "int8", Status.INVALID.value, statuses),
         _winner("lower MSE from the start of the range up to the crossing", between),
     )
-    return Quantity("boundary", point, outputs, _pack_boundary, axis not in QUADRATIC_AXES)
+    is_quadratic = difference.is_quadratic(between, method, axis)
+    quantity = Quantity("boundary", point, outputs, _pack_boundary, iterates=not is_quadratic)
+    return _with_sharing(quantity, method, is_quadratic, partial(boundary, between, axis))
 
 
-def _winner(long_name: str, estimators: tuple[str, ...]) -> Output:
-    flags = (*enumerate(estimators), (NO_WINNER, "none"))
+@cache
+def reliable() -> Quantity:
+    def point(values: Values) -> tuple[Array]:
+        return (reliability.reliable(*_apart_from_range(values)),)
+
+    long_name = "the papers' boundary is within 10% of the exact, clipped one"
+    return Quantity("reliable", point, (Output("reliable", long_name, "bool", False),))
+
+
+def _apart_from_range(values: Values) -> tuple[Values, tuple[Array, Array] | None]:
+    within = (values[WITHIN[0]], values[WITHIN[1]]) if WITHIN[0] in values else None
+    return {name: value for name, value in values.items() if name not in WITHIN}, within
+
+
+def _winner(long_name: str, estimators: tuple[Estimator, ...]) -> Output:
+    flags = (*enumerate(map(str, estimators)), (NO_WINNER, "none"))
     return Output("winner", long_name, "int8", NO_WINNER, flags)
 
 

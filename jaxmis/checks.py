@@ -4,15 +4,16 @@ import difflib
 import numbers
 import reprlib
 import sys
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import jax
 import numpy as np
 from jax.core import Tracer
 
-from jaxmis.estimators import ALIASES, ESTIMATORS
-from jaxmis.parameters import PARAMETERS, Parameter, drift_is_feasible
+from jaxmis.estimators import ALIASES, LARGEST_EXACT_N
+from jaxmis.parameters import OPTIONAL, PARAMETERS, Parameter, drift_is_feasible, drifting
 
 _MEANT = {
     alias: name
@@ -28,34 +29,51 @@ def _near_miss(word: Any, allowed: Collection[str]) -> str:
     return f" Did you mean {meant[matches[0]]!r}?" if matches else ""
 
 
-def choice(argument: str, value: Any, allowed: Collection[str]) -> str:
+def choice(argument: str, value: Any, allowed: Collection[str], or_else: str = "") -> str:
     """One of a few names."""
     if isinstance(value, str) and value in allowed:
         return str(value)
     error = ValueError if isinstance(value, str) else TypeError
     raise error(
-        f"{argument} must be one of {', '.join(allowed)}, not {reprlib.repr(value)}."
+        f"{argument} must be one of {', '.join(allowed)}{or_else}, not {reprlib.repr(value)}."
         + _near_miss(value, allowed)
     )
 
 
-def estimators(argument: str, value: Any, *, pair: bool) -> tuple[str, ...]:
-    """Two estimators' names, or for a ranking two or more."""
-    wanted = f"{argument} must hold {'two' if pair else 'at least two'} of {', '.join(ESTIMATORS)}"
-    if isinstance(value, str) or not isinstance(value, Sequence | np.ndarray):
-        raise TypeError(f"{wanted}, in a tuple or list, not {reprlib.repr(value)}.")
-    if not 2 <= len(value) <= (2 if pair else np.iinfo(np.int8).max):
-        raise ValueError(f"{wanted}, not {reprlib.repr(value)}.")
-    return tuple(choice(f"Each estimator in {argument}", name, ESTIMATORS) for name in value)
+def flag(argument: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{argument} must be True or False, not {reprlib.repr(value)}.")
+    return bool(value)
 
 
-def function_name(function: Any) -> str:
+def count(argument: str, value: Any, least: int) -> int:
+    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    if not (is_number and value >= least and value % 1 == 0):
+        raise (ValueError if is_number else TypeError)(
+            f"{argument} must be a whole number, at least {least}, not {reprlib.repr(value)}."
+        )
+    return int(value)
+
+
+def function_name(function: Any, unnamed: str = "result") -> str:
     if not callable(function):
         raise TypeError(
             f"function must be a function such as jaxmis.mse, not {reprlib.repr(function)}."
         )
     name = getattr(function, "__name__", "")
-    return name if name.isidentifier() else "result"
+    return name if name.isidentifier() else unnamed
+
+
+@contextmanager
+def traceable(function: str) -> Iterator[None]:
+    """Around the tracing of a user's function."""
+    try:
+        yield
+    except (jax.errors.TracerArrayConversionError, jax.errors.ConcretizationTypeError) as error:
+        raise TypeError(
+            f"{function} cannot be traced by JAX. Write it with jax.numpy in place of numpy or "
+            "math, and with jax.numpy.where in place of an `if` on one of its arguments."
+        ) from error
 
 
 def known_names(function: str, given: Mapping[str, Any], allowed: Collection[str]) -> None:
@@ -142,20 +160,61 @@ def parameters(given: Mapping[str, Any], needed: Iterable[str]) -> dict[str, Any
         elif name in needed and spec.default is None:
             instead = " Give p00 and p11, or p for both." if {"p00", "p11"} & {name} else ""
             raise TypeError(f"{name} ({spec.meaning}, {spec.domain}) is missing.{instead}")
-        elif name in needed and name != "population":
+        elif name in needed and name not in OPTIONAL:
             values[name] = float(spec.default or 0)
     return values
 
 
+def _whole_size(n: Any) -> Any:
+    """`n` where test sets are enumerated or drawn. It may miss a whole number by rounding."""
+    if isinstance(n, Tracer):
+        raise TypeError(
+            "n is being traced by JAX, but the exact method and simulate need a concrete whole "
+            "number. Make n a constant or a static argument, or use method='refined'."
+        )
+    sizes = np.asarray(n, float)
+    whole = np.round(sizes)
+    if (is_fraction := abs(sizes - whole) > 1e-12 * sizes).any():
+        raise ValueError(
+            "n must be a whole number for the exact method and simulate, not "
+            f"{sizes[is_fraction].flat[0]:.15g}. Round it, or use method='refined'."
+        )
+    return n if isinstance(n, jax.Array) else whole if whole.ndim else float(whole)
+
+
+def within_exact_limit(shown: str, largest: float) -> None:
+    if largest > LARGEST_EXACT_N:
+        raise ValueError(
+            f"{shown} is past the exact method's limit of n = {LARGEST_EXACT_N:,}. "
+            "Use method='refined', the closed forms with their terms in 1/n²."
+        )
+
+
+def enumerable(n: Any) -> Any:
+    """`n` for the exact method."""
+    n = _whole_size(n)
+    largest = float(np.max(np.asarray(n)))
+    within_exact_limit(f"n={largest:.15g}", largest)
+    return n
+
+
+def drawable(n: Any) -> Any:
+    """`n` for a simulation."""
+    n = _whole_size(n)
+    if (largest := np.max(np.asarray(n))) > 2**53:
+        raise ValueError(f"n={largest:.15g} is too large to simulate. It must be at most 2**53.")
+    return n
+
+
 def single_scenario(values: Mapping[str, Any], eps: float) -> None:
     """In a grid a drift that leaves [0, 1] only marks its cell. Alone, it is a mistake."""
-    if "alpha" in values and "delta" in values:
-        alpha, delta = float(values["alpha"]), float(values["delta"])
-        if not drift_is_feasible(alpha, delta, eps):
+    for share, drift in drifting(values):
+        before, step = float(values[share]), float(values[drift])
+        if not drift_is_feasible(before, step, eps):
             raise ValueError(
-                f"delta={delta:.12g} takes the true rate from alpha={alpha:.12g} to "
-                f"{alpha + delta:.12g}, outside [0, 1]. At this alpha, delta must be between "
-                f"{-alpha:.12g} and {1 - alpha:.12g}."
+                f"{drift}={step:.12g} takes the {PARAMETERS[share].meaning} from "
+                f"{share}={before:.12g} to {before + step:.12g}, outside [0, 1]. At this {share}, "
+                f"{drift} must be between {-before:.12g} and {1 - before:.12g}."
             )
 
 

@@ -39,14 +39,9 @@ def custom_call(
         names.extend(results)
         return list(results.values())
 
-    try:
+    with checks.traceable(name):
         number = jax.ShapeDtypeStruct((), jnp.result_type(float))
         shapes = jax.eval_shape(probe, dict.fromkeys(values, number))
-    except (jax.errors.TracerArrayConversionError, jax.errors.ConcretizationTypeError) as error:
-        raise TypeError(
-            f"{name} cannot be traced by JAX. Write it with jax.numpy in place of numpy or math, "
-            "and with jax.numpy.where in place of an `if` on a swept value."
-        ) from error
     outputs = tuple(
         _output(name, key or name, shape) for key, shape in zip(names, shapes, strict=True)
     )
@@ -59,7 +54,8 @@ def custom_call(
     def pack(*results: Array) -> dict[str | None, Array]:
         return dict(zip(names, results, strict=True))
 
-    quantity = Quantity(name, point, outputs, None if names == [None] else pack, masks_drift=False)
+    packer = None if names == [None] else pack
+    quantity = Quantity(name, point, outputs, packer, masks_drift=False, is_reused=False)
     return Call(quantity, values, {k: v for k, v in fixed.items() if k not in PARAMETERS})
 
 

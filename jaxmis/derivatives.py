@@ -1,5 +1,7 @@
 """The derivatives of a quantity, as a quantity."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -43,5 +45,16 @@ def differentiate(quantity: Quantity, wrt: tuple[str, ...]) -> Quantity:
     def pack(*slopes: Any) -> dict[str, Any]:
         return {output.name: slope for output, slope in zip(outputs, slopes, strict=True)}
 
-    name = f"gradient({quantity.name})"
-    return Quantity(name, point, outputs, pack, quantity.iterates, masks_drift=False)
+    def quickest(values: Mapping[str, Any]) -> Quantity:
+        assert quantity.quickest is not None
+        return differentiate(quantity.quickest(values), wrt)
+
+    return replace(
+        quantity,
+        name=f"gradient({quantity.name})",
+        point=point,
+        outputs=outputs,
+        pack=pack,
+        masks_drift=False,
+        quickest=quantity.quickest and quickest,
+    )

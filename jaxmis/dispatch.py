@@ -41,7 +41,7 @@ def pointwise(prepare: Callable[Arguments, Call]) -> Callable[Arguments, Any]:
 def evaluate(call: Call) -> Any:
     quantity, values, _ = call
     arrays = [value for value in values.values() if type(value) is not float]
-    shape = _broadcast_shape(values) if arrays else ()
+    shape = broadcast_shape(values) if arrays else ()
     on_device = [array for array in arrays if isinstance(array, Array)]
     dtype = _precision(on_device) if on_device else _FLOAT64
     is_traced = any(isinstance(array, Tracer) for array in on_device)
@@ -51,7 +51,7 @@ def evaluate(call: Call) -> Any:
     if not on_device:
         results = engine.evaluate(quantity, values, shape, dtype, find_device(None))
         results = results if shape else [result[()] for result in results]
-    elif not is_traced and _is_large_on_one_cpu(on_device, shape, dtype):
+    elif not is_traced and _suits_tiles(quantity, on_device, shape, dtype):
         checks.fits_precision(values, dtype)
         results = engine.evaluate(quantity, values, shape, dtype, on_device[0].device)
         with jax.enable_x64(True):
@@ -61,7 +61,7 @@ def evaluate(call: Call) -> Any:
     return quantity.pack(*results) if quantity.pack else results[0]
 
 
-def _broadcast_shape(values: dict[str, Any]) -> tuple[int, ...]:
+def broadcast_shape(values: dict[str, Any]) -> tuple[int, ...]:
     shapes = {name: value.shape for name, value in values.items() if getattr(value, "shape", ())}
     try:
         return np.broadcast_shapes(*shapes.values())
@@ -82,12 +82,15 @@ def _precision(arrays: list[Array]) -> np.dtype:
     )
 
 
-def _is_large_on_one_cpu(arrays: list[Array], shape: tuple[int, ...], dtype: np.dtype) -> bool:
-    """Such arrays are in host memory already, where tiles beat one big kernel several times."""
-    if math.prod(shape) < _WORTH_TILING or dtype.itemsize < 4:
+def _suits_tiles(
+    quantity: Quantity, arrays: list[Array], shape: tuple[int, ...], dtype: np.dtype
+) -> bool:
+    """Tiles beat one big kernel if the arrays are in host memory already, or cells are costly."""
+    is_costly = quantity.shared_axes is not None
+    if (math.prod(shape) < _WORTH_TILING and not is_costly) or dtype.itemsize < 4:
         return False
     device, *others = {device for array in arrays for device in array.devices()}
-    return device.platform == "cpu" and not others
+    return (device.platform == "cpu" or is_costly) and not others
 
 
 def _on_device(quantity: Quantity, values: dict[str, Any], dtype: np.dtype, is_traced: bool) -> Any:

@@ -1,7 +1,7 @@
 """Each parameter once: its meaning, its domain and its default."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -60,6 +60,10 @@ PARAMETERS = {parameter.name: parameter for parameter in (
               search=(0.5, 1), aliases=("accuracy",)),
     Parameter("delta", "δ", "drift of the true rate", -1, 1, 0, default=0,
               search=(0, 1), aliases=("drift", "shift")),
+    Parameter("delta_p00", "δ00", "drift of the specificity", -1, 1, 0, default=0,
+              search=(0, -1), aliases=("specificity_drift",)),
+    Parameter("delta_p11", "δ11", "drift of the sensitivity", -1, 1, 0, default=0,
+              search=(0, -1), aliases=("sensitivity_drift",)),
     Parameter("population", "N", "units classified", 1, math.inf, 1e6, default=math.inf,
               aliases=("units", "total")),
 )}
@@ -69,8 +73,11 @@ PARAMETERS = {parameter.name: parameter for parameter in (
 SOLVABLE = tuple(name for name, parameter in PARAMETERS.items() if parameter.search)
 
 OTHER_ACCURACY = {"p00": "p11", "p11": "p00"}
-DRIFT_PARTNER = {"alpha": "delta", "delta": "alpha"}
-"""Their sum is a rate, so each limits the other."""
+DRIFTS = {"delta": "alpha", "delta_p00": "p00", "delta_p11": "p11"}
+"""Each drift, and the share that it moves."""
+
+OPTIONAL = ("delta_p00", "delta_p11", "population")
+"""A call that leaves these out gets a kernel without them."""
 
 
 def split_p(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -87,7 +94,23 @@ def searched_range(options: Mapping[Any, Any]) -> tuple[float, float]:
     return start, stop
 
 
-def drift_is_feasible(alpha: Any, delta: Any, eps: float) -> Any:
-    """Whether α + δ is a rate, allowing for rounding at the precision `eps`."""
+def drifting(names: Collection[Any]) -> list[tuple[str, str]]:
+    """The pairs (share, its drift) among `names`. Each pair's sum must lie in [0, 1]."""
+    pairs = []
+    for drift, share in DRIFTS.items():
+        if drift in names:
+            share = "p" if share in OTHER_ACCURACY and "p" in names else share
+            pairs += [(share, drift)] * (share in names)
+    return pairs
+
+
+def partners(axis: str, names: Collection[Any]) -> list[str]:
+    """Those of `names` that limit `axis`, because their sum with it must lie in [0, 1]."""
+    pairs = drifting({axis, *names})
+    return [drift if share == axis else share for share, drift in pairs if axis in (share, drift)]
+
+
+def drift_is_feasible(share: Any, drift: Any, eps: float) -> Any:
+    """Whether their sum is a share too, allowing for rounding at the precision `eps`."""
     slack = max(2 * eps, 1e-13)
-    return (alpha + delta >= -slack) & (alpha + delta <= 1 + slack)
+    return (share + drift >= -slack) & (share + drift <= 1 + slack)

@@ -10,11 +10,11 @@ from weakref import WeakKeyDictionary
 import jax.numpy as jnp
 from jax import Array
 
-from jaxmis.parameters import PARAMETERS, drift_is_feasible
+from jaxmis.parameters import DRIFTS, PARAMETERS, drift_is_feasible, drifting
 
 Values = dict[str, Array]
 
-CHEAP_AXES = ("n", "delta", "population")
+CHEAP_AXES = ("n", *DRIFTS, "population")
 """Most of a closed form depends on none of these, so a tile that spans them shares that work."""
 
 
@@ -41,6 +41,15 @@ class Quantity:
     iterates: bool = False
     """Whether a point takes a loop of many steps. Its tiles are then small, to stay in cache."""
     masks_drift: bool = True
+    is_reused: bool = True
+    """Whether later calls use its kernels too. If not, padding to a standard size gains nothing."""
+    shared_axes: Mapping[str, int] | None = None
+    """For a costly point: the parameters along which cells share work, and how many in a tile.
+
+    A tile holds one value of every other parameter.
+    """
+    quickest: "Callable[[Mapping[str, Any]], Quantity] | None" = None
+    """Chooses among equal quantities, for values that are known."""
 
     def at(self, values: Values, *, checked: bool = True) -> tuple[Array, ...]:
         """The outputs at one point, or their `invalid` values if the point is bad."""
@@ -52,9 +61,9 @@ class Quantity:
                 if name in values:
                     tests.append(PARAMETERS[name].contains(values[name]))
                     values[name] = jnp.where(tests[-1], values[name], PARAMETERS[name].typical)
-        if self.masks_drift and "alpha" in values and "delta" in values:
-            eps = float(jnp.finfo(values["alpha"].dtype).eps)
-            tests.append(drift_is_feasible(values["alpha"], values["delta"], eps))
+        for share, drift in drifting(values) if self.masks_drift else ():
+            eps = float(jnp.finfo(values[share].dtype).eps)
+            tests.append(drift_is_feasible(values[share], values[drift], eps))
         results = self.point(values)
         for valid in tests:
             results = tuple(

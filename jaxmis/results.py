@@ -23,6 +23,14 @@ class Status(IntEnum):
     """The solver failed."""
 
 
+class Assessment(NamedTuple):
+    bias: Any
+    variance: Any
+    mse: Any
+    undefined_probability: Any
+    """The share of test sets on which the estimator is undefined. Only `exact` gives it."""
+
+
 class Boundary(NamedTuple):
     crossing: Any
     """The first point at which D changes sign; NaN if there is none."""

@@ -46,7 +46,7 @@ def assert_refused(function, changes, words):
         ({"alpah": 0.3, "alpha": OMIT}, ["'alpah'", "0.3", "Did you mean 'alpha'?"]),
         ({"sensitivity": 0.7}, ["Did you mean 'p11'?"]),
         ({"methd": "refined"}, ["Did you mean 'method'?"]),
-        ({"clip": True}, ["'clip'", "True"]),
+        ({"clip": True}, ["clip=True", "'asymptotic'", "method='exact'"]),
         ({"method": "refine"}, ["method", "'refine'", "asymptotic", "Did you mean 'refined'?"]),
         ({"between": ("mixed", "calibraton")}, ["between", "Did you mean 'calibration'?"]),
         ({"between": ("Rogan-Gladen", "ppi")}, ["Did you mean 'misclassification'?"]),

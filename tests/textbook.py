@@ -6,7 +6,12 @@ from pathlib import Path
 import numpy as np
 
 
-def moments(estimator, alpha, n, p00, p11, delta=0, population=np.inf, method="asymptotic"):
+def moments(
+    estimator, alpha, n, p00, p11, delta=0, population=np.inf, method="asymptotic", **drifts
+):
+    if drifts:
+        return _with_drifting_accuracy(estimator, alpha, n, p00, p11, delta, method, **drifts)
+
     def inverse_count(x, refined):
         return (1 + ((1 - x) / (n * x) if refined else 0)) / (n * x)
 
@@ -46,6 +51,15 @@ def moments(estimator, alpha, n, p00, p11, delta=0, population=np.inf, method="a
         variance = beta**2 * w1 + beta_bar**2 * w0 + delta**2 * (v0 + v1) / s**2 + cross
         extra = (c11 - c10 - 1 / s) ** 2 * noise
     return bias, variance + (slope**2 * ((1 - later) * q0 + later * q1) + extra) / population
+
+
+def _with_drifting_accuracy(estimator, alpha, n, p00, p11, delta, method, delta_p00=0, delta_p11=0):
+    """For an infinite population: the estimator sees only the apparent drift."""
+    later = alpha + delta
+    rate = (1 - later) * (1 - p00 - delta_p00) + later * (p11 + delta_p11)
+    apparent = (rate - (1 - alpha) * (1 - p00) - alpha * p11) / (p00 + p11 - 1)
+    bias, variance = moments(estimator, alpha, n, p00, p11, apparent, method=method)
+    return bias + apparent - delta, variance
 
 
 def mse(estimator, **at):
@@ -90,13 +104,16 @@ def dense_scan(axis, at, points=1500, **options):
         x = start + (stop - start) * share
     elif axis == "delta":
         x = (1 - at["alpha"]) * share
+    elif axis.startswith("delta_"):
+        x = -at[axis.removeprefix("delta_")] * share
     else:
         start = {"p": 0.5, "p00": 1 - at.get("p11", 0), "p11": 1 - at.get("p00", 0)}[axis]
         x = start + (1 - start) * share + 0 * at["n"]
     positive = difference(**at, **{axis: x.astype(np.longdouble)}, **options) > 0
     changes = positive[:, 1:] != positive[:, :-1]
     rows, first = np.arange(len(x)), changes.argmax(axis=1)
-    return changes.sum(axis=1), x[rows, first], x[rows, first + 1], positive[:, 0].astype(int)
+    low, high = np.sort([x[rows, first], x[rows, first + 1]], axis=0)
+    return changes.sum(axis=1), low, high, positive[:, 0].astype(int)
 
 
 def reference(name):
@@ -106,7 +123,7 @@ def reference(name):
         try:
             return float(text)
         except ValueError:
-            return text
+            return {"True": True, "False": False}.get(text, text)
 
     with (Path(__file__).parent / "reference" / name).open() as file:
         return [{k: parsed(v) for k, v in row.items() if v} for row in csv.DictReader(file)]

@@ -1,8 +1,9 @@
 """The commands and their options. Heavy imports wait until one runs, so that help is quick."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -11,6 +12,7 @@ from jaxmis.cli import files, options, text
 from jaxmis.cli.cache import use_compilation_cache
 from jaxmis.cli.options import (
     Between,
+    Clip,
     Device,
     Dtype,
     Json,
@@ -22,10 +24,24 @@ from jaxmis.cli.options import (
     names,
     text_option,
 )
+from jaxmis.estimators import LARGEST_EXACT_N, METHODS, is_papers_pair
 from jaxmis.parameters import PARAMETERS, SOLVABLE, split_p
 
-QUANTITIES = ("mse", "bias", "variance", "mse-difference", "best-estimator", "bias-slope")
+if TYPE_CHECKING:
+    import xarray as xr
+
+QUANTITIES = (
+    "mse",
+    "bias",
+    "variance",
+    "mse-difference",
+    "best-estimator",
+    "bias-slope",
+    "undefined-probability",
+    "reliable",
+)
 PAPERS_GRID = {"alpha": "0.05,0.3", "n": "50,1000", "p00": "0.5:1:512", "p11": "0.5:1:512"}
+EXACT_GRID = PAPERS_GRID | {"p00": "0.5:1:26", "p11": "0.5:1:26"}
 
 app = typer.Typer(
     add_completion=False,
@@ -66,6 +82,7 @@ def surface(
     ] = None,
     between: Between = None,
     method: Method = None,
+    clip: Clip = None,
     out: Out = None,
     plot: Plot = None,
     dtype: Dtype = None,
@@ -77,18 +94,21 @@ def surface(
     """Find where two estimators have equal MSE, over a grid.
 
     Parameters that you leave out follow the paper: --alpha 0.05,0.3 --n 50,1000
-    --p00 0.5:1:512 --p11 0.5:1:512.
+    --p00 0.5:1:512 --p11 0.5:1:512. With --method exact the last two have 26 points.
     """
+    solve_for, is_exact = solve_for.replace("-", "_"), method == "exact"
     covered = split_p(given(**parameters) | {solve_for: None})
-    defaults = {name: axis for name, axis in PAPERS_GRID.items() if name not in covered}
-    arguments = options.axes(parameters | defaults) | given(
+    grid = EXACT_GRID if is_exact else PAPERS_GRID
+    defaults = {name: axis for name, axis in grid.items() if name not in covered}
+    arguments = options.axes(parameters | defaults, whole_n=is_exact) | given(
         solve_for=solve_for,
         within=options.search_range(within),
         between=names(between),
         method=method,
+        clip=clip,
     )
     _run_grid(
-        jm.boundary,
+        _surface_with_reliability,
         arguments | given(dtype=dtype, device=device, progress=progress),
         out,
         plot,
@@ -102,7 +122,8 @@ def sweep(
     quantity: Annotated[str, typer.Argument(metavar="QUANTITY", help=", ".join(QUANTITIES) + ".")],
     *,
     estimator: Annotated[
-        str | None, text_option("NAME", f"For mse, bias and variance: {', '.join(jm.ESTIMATORS)}.")
+        str | None,
+        text_option("NAME", f"For a quantity of one estimator: {', '.join(jm.ESTIMATORS)}."),
     ] = None,
     between: Between = None,
     among: Annotated[
@@ -113,6 +134,7 @@ def sweep(
         list[str] | None, text_option("NAME,...", "Give the derivatives in these parameters.")
     ] = None,
     method: Method = None,
+    clip: Clip = None,
     out: Out = None,
     plot: Plot = None,
     dtype: Dtype = None,
@@ -128,11 +150,12 @@ def sweep(
     function = getattr(jm, name)
     if wrt:
         function = jm.gradient(function, names(",".join(wrt)) or ())
-    arguments = options.axes(parameters) | given(
-        estimator=estimator, between=names(between), among=names(among), method=method
+    whole_n = method == "exact" or name == "undefined_probability"
+    arguments = options.axes(parameters, whole_n=whole_n) | given(
+        estimator=estimator, between=names(between), among=names(among), method=method, clip=clip
     )
     _run_grid(
-        function,
+        partial(jm.sweep, function),
         arguments | given(dtype=dtype, device=device, progress=progress),
         out,
         plot,
@@ -145,13 +168,21 @@ def sweep(
 def compare(
     *,
     between: Between = None,
-    method: Method = None,
+    method: Annotated[
+        str | None,
+        text_option(
+            "NAME",
+            f"{', '.join(METHODS)}. Default: exact and clipped, or refined above "
+            f"n = {LARGEST_EXACT_N:,}.",
+        ),
+    ] = None,
+    clip: Clip = None,
     as_json: Json = False,
     **parameters: str | None,
 ) -> None:
     """Compare every estimator in one scenario.
 
-    It also shows at which drifts each of a pair wins.
+    It also shows at which drifts each of a pair wins, and what the papers' formulas say.
     """
     values = {
         name: options.number(name, value, "one number here (sweep takes several)")
@@ -160,12 +191,28 @@ def compare(
     use_compilation_cache()
     from jaxmis.cli import comparison
 
-    report = comparison.compare(values, **given(between=names(between), method=method))
+    report = comparison.compare(values, **given(between=names(between), method=method, clip=clip))
     print(text.strict_json(report) if as_json else comparison.as_text(report))
 
 
+def _surface_with_reliability(**arguments: Any) -> "xr.Dataset":
+    """The surface, and for the papers' own boundary where it can be trusted."""
+    result = jm.surface(**arguments)
+    attrs = result.attrs
+    if (
+        is_papers_pair(attrs["between"])
+        and attrs["solve_for"] == "delta"
+        and attrs["method"] != "exact"
+    ):
+        for name in ("solve_for", "between", "method", "clip"):
+            arguments.pop(name, None)
+        reliable = jm.sweep(jm.reliable, **arguments)
+        result["reliable"] = reliable.dims, reliable.values, {"long_name": reliable.long_name}
+    return result
+
+
 def _run_grid(
-    function: Callable[..., Any],
+    compute: Callable[..., Any],
     arguments: dict[str, Any],
     out: Path | None,
     plot: Path | None,
@@ -177,7 +224,7 @@ def _run_grid(
     if plot and not any(np.size(arguments.get(name, 0)) > 1 for name in PARAMETERS):
         raise ValueError("--plot needs a parameter with several values, such as --p 0.5:1:200.")
     use_compilation_cache()
-    result = jm.sweep(function, **arguments)
+    result = compute(**arguments)
 
     from jaxmis.cli import report
 

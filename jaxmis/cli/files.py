@@ -25,6 +25,8 @@ def _write_csv(result: "Result", path: Path) -> None:
     record |= {
         k: result.attrs[k] for k in ("estimator", "solve_for", "method") if k in result.attrs
     }
+    if "clip" in result.attrs:
+        record["clip"] = str(bool(result.attrs["clip"]))
     if "between" in result.attrs:
         record["between"] = " ".join(result.attrs["between"])
     with path.open("w", encoding="utf-8", newline="") as file:

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from jaxmis.estimators import ESTIMATORS, METHODS, PAPERS_PAIR
+from jaxmis.estimators import DEFAULT_METHOD, ESTIMATORS, METHODS, PAPERS_PAIR
 from jaxmis.parameters import PARAMETERS, Parameter
 
 Command = Callable[..., None]
@@ -21,7 +21,13 @@ def text_option(metavar: str, help: str) -> Any:
     return typer.Option(metavar=metavar, help=help, show_default=False)
 
 
-Method = Annotated[str | None, text_option("NAME", f"{' (default) or '.join(METHODS)}.")]
+Method = Annotated[
+    str | None, text_option("NAME", f"{', '.join(METHODS)}. Default: {DEFAULT_METHOD}.")
+]
+Clip = Annotated[
+    bool | None,
+    typer.Option("--clip/--no-clip", help="With the exact method: hold estimates to [0, 1]."),
+]
 Between = Annotated[
     str | None,
     text_option("A,B", f"Two of {', '.join(ESTIMATORS)}. Default: {','.join(PAPERS_PAIR)}."),
@@ -43,7 +49,7 @@ def with_parameters(metavar: str) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         annotations = {
             name: Annotated[
-                str | None, typer.Option(f"--{name}", metavar=metavar, help=_help(spec))
+                str | None, typer.Option(*_spellings(name), metavar=metavar, help=_help(spec))
             ]
             for name, spec in PARAMETERS.items()
         }
@@ -58,6 +64,10 @@ def with_parameters(metavar: str) -> Callable[[Command], Command]:
         return command
 
     return decorate
+
+
+def _spellings(name: str) -> list[str]:
+    return [*dict.fromkeys([f"--{name.replace('_', '-')}", f"--{name}"])]
 
 
 def _help(spec: Parameter) -> str:
@@ -89,8 +99,14 @@ def search_range(text: str | None) -> tuple[float, ...] | None:
     return tuple(number("within", end, "start,stop") for end in text.replace(":", ",").split(","))
 
 
-def axes(parameters: Mapping[str, str | None]) -> dict[str, Any]:
-    return {name: axis(name, text) for name, text in given(**parameters).items()}
+def axes(parameters: Mapping[str, str | None], *, whole_n: bool) -> dict[str, Any]:
+    """With `whole_n` a range of n is rounded, as its user did not choose the single values."""
+    import numpy as np
+
+    values = {name: axis(name, text) for name, text in given(**parameters).items()}
+    if whole_n and ":" in (parameters.get("n") or ""):
+        values["n"] = np.array([*dict.fromkeys(values["n"].round())])
+    return values
 
 
 def axis(name: str, text: str) -> Any:

@@ -8,6 +8,7 @@ import numpy as np
 
 from jaxmis.cli import frames, text
 from jaxmis.cli.frames import Result
+from jaxmis.estimators import Method
 from jaxmis.parameters import searched_range
 
 MOST_TABLE_ROWS = 100
@@ -18,6 +19,8 @@ _CF_ATTRIBUTES = ("long_name", "flag_values", "flag_meanings")
 
 def as_json(result: Result) -> str:
     document = {name: value for name, value in result.attrs.items() if name not in _CF_ATTRIBUTES}
+    if "clip" in document:
+        document["clip"] = bool(document["clip"])
     document |= {
         "parameters": frames.fixed_parameters(result),
         "axes": _axes(result),
@@ -33,9 +36,8 @@ def as_text(result: Result) -> str:
     cells, attrs = frames.cell_count(result), result.attrs
     titles = [values.attrs["long_name"] for values in frames.variables(result).values()]
     title = "; ".join(titles if "wrt" in attrs else titles[:1])
-    method = (
-        f"Method: {attrs.get('method', 'closed form')}, {attrs['precision']}, on {attrs['device']}."
-    )
+    how = Method(attrs.get("method", "closed form"), attrs.get("clip", False))
+    method = f"Method: {how.label}, {attrs['precision']}, on {attrs['device']}."
     lines = [f"{title[0].upper()}{title[1:]}{_candidates(attrs)}.", method]
     if fixed := frames.fixed_parameters(result):
         lines.append(f"Fixed: {', '.join(text.in_words(*item) for item in fixed.items())}.")
@@ -44,10 +46,23 @@ def as_text(result: Result) -> str:
     blocks = ["\n".join(lines)]
 
     if cells <= MOST_TABLE_ROWS:
-        return "\n\n".join([*blocks, text.table(_rows(result))])
+        return "\n\n".join([*blocks, text.table(_rows(result)), *_caution(result)])
     blocks.append(text.table([{"axis": name, **axis} for name, axis in _axes(result).items()]))
     blocks += [text.table(rows) for rows in _summary(result).values() if rows]
-    return "\n\n".join([*blocks, f"A summary of {cells:,} cells. --out FILE saves every one."])
+    blocks.append(f"A summary of {cells:,} cells. --out FILE saves every one.")
+    return "\n\n".join([*blocks, *_caution(result)])
+
+
+def _caution(result: Result) -> list[str]:
+    reliable = frames.variables(result).get("reliable")
+    if reliable is None or result.attrs["function"] != "boundary" or reliable.all():
+        return []
+    count = int((~reliable).sum())
+    return [
+        f"These formulas are not reliable on {100 * count / reliable.size:.3g}% of the grid "
+        f"({count:,} of {reliable.size:,} cells), which plots hatch.\n"
+        "For the exact surface add --method exact --clip, on a grid of a few thousand cells."
+    ]
 
 
 def _candidates(attrs: dict[Any, Any]) -> str:
@@ -77,10 +92,16 @@ def _axes(result: Result) -> dict[str, dict[str, Any]]:
 def _summary(result: Result) -> dict[str, list[dict[str, Any]]]:
     arrays = frames.variables(result)
     categories = [name for name, values in arrays.items() if frames.meanings(values)]
+    flags = [name for name, values in arrays.items() if values.dtype == bool]
     return {
-        "values": [_spread(result, name) for name in arrays if name not in categories],
+        "values": [_spread(result, name) for name in arrays if name not in [*categories, *flags]],
         "outcomes": _outcomes(result, categories) if categories else [],
+        "flags": [{"flag": name, **_share(int(arrays[name].sum()), result)} for name in flags],
     }
+
+
+def _share(cells: int, result: Result) -> dict[str, Any]:
+    return {"cells": cells, "percent": round(100 * cells / frames.cell_count(result), 2)}
 
 
 def _spread(result: Result, name: str) -> dict[str, Any]:
@@ -116,8 +137,5 @@ def _outcomes(result: Result, names: list[str]) -> list[dict[str, Any]]:
     for combination in itertools.product(*(frames.meanings(array).items() for array in arrays)):
         index, meanings = zip(*combination, strict=True)
         if cells := int(counts[index]):
-            share = round(100 * cells / frames.cell_count(result), 2)
-            rows.append(
-                {**dict(zip(names, meanings, strict=True)), "cells": cells, "percent": share}
-            )
+            rows.append(dict(zip(names, meanings, strict=True)) | _share(cells, result))
     return rows

@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from jaxmis.parameters import PARAMETERS
+from jaxmis.parameters import DRIFTS, PARAMETERS
 
 
 def cell(value: Any) -> str:
@@ -13,7 +13,7 @@ def cell(value: Any) -> str:
         return "-"
     if isinstance(value, float):
         return f"{value + 0.0:.6g}"  # adding zero drops the sign of −0
-    return f"{value:,}" if isinstance(value, int) else str(value)
+    return f"{value:,}" if type(value) is int else str(value)
 
 
 def table(rows: Sequence[Mapping[str, Any]]) -> str:
@@ -29,7 +29,7 @@ def table(rows: Sequence[Mapping[str, Any]]) -> str:
 def in_words(name: str, value: float) -> str:
     """A value with its unit, so that 0.05 meant as 0.05% is noticed."""
     spec = PARAMETERS[name]
-    unit = " points" if name == "delta" else "%"
+    unit = " points" if name in DRIFTS else "%"
     amount = f"{100 * value:.8g}{unit}" if spec.is_fraction else f"{value:,.12g}"
     return f"{spec.meaning} {amount}"
 

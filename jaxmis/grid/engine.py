@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from functools import lru_cache
 from typing import Any
@@ -20,6 +20,9 @@ from jaxmis.grid.progress import progress_bar
 from jaxmis.grid.tiling import Shape
 from jaxmis.quantity import Quantity, Values
 
+Compute = Callable[[tuple[slice, ...]], Iterable[Any]]
+"""A quantity's outputs on one tile."""
+
 BATCH_SIZES = (1, 32, 512, 4096, 16384)
 """A small job is padded to one of these, so that its shape does not need a kernel of its own."""
 
@@ -34,8 +37,11 @@ def evaluate(
 ) -> list[np.ndarray]:
     """The quantity's outputs at checked values that broadcast to `shape`."""
     cells = math.prod(shape)
+    if quantity.quickest and cells > 1:
+        quantity = quantity.quickest(values)
+    is_cheap = quantity.shared_axes is None
     with jax.enable_x64(dtype == np.float64), jax.disable_jit(False):
-        if cells <= BATCH_SIZES[-1] and not progress:
+        if cells <= (BATCH_SIZES[-1] if is_cheap else 1) and not progress:
             return _in_one_batch(quantity, values, shape, dtype, device)
 
         dtypes = [np.dtype(output.dtype or dtype) for output in quantity.outputs]
@@ -43,7 +49,7 @@ def evaluate(
         size = cells * sum(each.itemsize for each in dtypes)
         require_memory(size, f"A result of {dimensions} = {cells:,} cells")
         arrays = {name: np.asarray(value, dtype) for name, value in values.items()}
-        arrays, simple_shape = tiling.simplify(arrays, shape or (1,))
+        arrays, simple_shape = tiling.simplify(arrays, shape or (1,), lengthen=is_cheap)
         results = [np.empty(simple_shape, each) for each in dtypes]
         _fill_by_tiles(quantity, arrays, results, dtype, device, progress)
         return [result.reshape(shape) for result in results]
@@ -62,7 +68,7 @@ def _in_one_batch(
     quantity: Quantity, values: Mapping[str, Any], shape: Shape, dtype: np.dtype, device: jax.Device
 ) -> list[np.ndarray]:
     cells = math.prod(shape)
-    size = next(size for size in BATCH_SIZES if size >= cells)
+    size = next(size for size in BATCH_SIZES if size >= cells) if quantity.is_reused else cells
     kernel = _batch_kernel(quantity, tuple(values), size, dtype, device)
     if not shape:
         return [np.array(result) for result in kernel(np.array([*values.values()], dtype))]
@@ -106,6 +112,44 @@ def _tile_kernel(
     return _compile(lowered, device, CPU_TILE_OPTIONS)
 
 
+def _tile_worker(
+    quantity: Quantity, arrays: tiling.Arrays, tile: Shape, dtype: np.dtype, device: jax.Device
+) -> Callable[[], Compute]:
+    """Compiles now, and returns what gives each thread buffers of its own."""
+    shapes = {name: tuple(map(min, array.shape, tile)) for name, array in arrays.items()}
+    kernel = _tile_kernel(quantity, tuple(shapes.items()), tile, dtype, device)
+    # What every tile takes whole goes to the device once.
+    whole = {name: array for name, array in arrays.items() if array.shape == shapes[name]}
+    sliced = {name: array for name, array in arrays.items() if name not in whole}
+
+    def new_worker() -> Compute:
+        blank = tuple(np.empty(tile, output.dtype or dtype) for output in quantity.outputs)
+        buffers, resident = jax.device_put((blank, whole), device, may_alias=False)
+
+        def compute(spans: tuple[slice, ...]) -> Iterable[Any]:
+            nonlocal buffers
+            parts = {name: _part(array, spans) for name, array in sliced.items()}
+            buffers = kernel(buffers, resident | parts)
+            return buffers
+
+        return compute
+
+    return new_worker
+
+
+def _cell_worker(
+    quantity: Quantity, arrays: tiling.Arrays, tile: Shape, dtype: np.dtype, device: jax.Device
+) -> Callable[[], Compute]:
+    """For tiles of one cell, which the kernel of a scalar call serves whatever the grid's shape."""
+    kernel = _batch_kernel(quantity, tuple(arrays), 1, dtype, device)
+
+    def compute(spans: tuple[slice, ...]) -> Iterable[Any]:
+        row = np.array([_part(array, spans).item() for array in arrays.values()], dtype)
+        return (np.asarray(result).reshape(tile) for result in kernel(row))
+
+    return lambda: compute
+
+
 def _fill_by_tiles(
     quantity: Quantity,
     arrays: tiling.Arrays,
@@ -115,15 +159,17 @@ def _fill_by_tiles(
     progress: bool | None,
 ) -> None:
     shape = results[0].shape
-    tile = tiling.tile_shape(quantity, arrays, shape, device.platform)
-    shapes = {name: tuple(map(min, array.shape, tile)) for name, array in arrays.items()}
-    kernel = _tile_kernel(quantity, tuple(shapes.items()), tile, dtype, device)
-    # What every tile takes whole goes to the device once.
-    whole = {name: array for name, array in arrays.items() if array.shape == shapes[name]}
-    sliced = {name: array for name, array in arrays.items() if name not in whole}
+    workers = worker_count(device)
+    if quantity.shared_axes is None:
+        tile = tiling.tile_shape(quantity, arrays, shape, device.platform)
+    else:
+        tile = tiling.shared_tile(quantity.shared_axes, arrays, shape, device.platform, workers)
+    new_worker = (_cell_worker if math.prod(tile) == 1 else _tile_worker)(
+        quantity, arrays, tile, dtype, device
+    )
 
     count = tiling.tile_count(shape, tile)
-    workers = min(worker_count(device), count)
+    workers = min(workers, count)
     # Workers take runs of neighbouring tiles, so that they seldom fault on the same page.
     run = max(1, count // (16 * workers))
     runs = iter(range(0, count, run))
@@ -132,15 +178,13 @@ def _fill_by_tiles(
     def work(advance: Callable[[], None]) -> None:
         # These settings are local to a thread.
         with jax.enable_x64(dtype == np.float64), jax.disable_jit(False):
-            blank = tuple(np.empty(tile, result.dtype) for result in results)
-            buffers, resident = jax.device_put((blank, whole), device, may_alias=False)
+            compute = new_worker()
             for first in runs:
                 for piece in tiling.tiles(shape, tile, range(first, min(first + run, count))):
                     if stopped.is_set():
                         return
-                    parts = {name: _part(a, piece.computed) for name, a in sliced.items()}
-                    buffers = kernel(buffers, resident | parts)
-                    for result, buffer in zip(results, buffers, strict=True):
+                    for result, buffer in zip(results, compute(piece.computed), strict=True):
+                        # A NumPy view that outlived this line would block the buffer's reuse.
                         result[piece.new] = np.asarray(buffer)[piece.kept]
                     advance()
 

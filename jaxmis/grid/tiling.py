@@ -1,7 +1,7 @@
 """How a broadcast is cut into tiles of one shape, so that one compiled kernel serves them all."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ _CELLS = 160_000
 _CELLS_WHEN_ITERATING = 32_768
 _CELLS_WITHOUT_TEMPORARIES = 500_000
 _CELLS_ON_GPU = 2**23
+_SHARED_CELLS, _SHARED_SCALE_ON_GPU = 2**23, 4
 
 _SHORT_ROW = 128
 _LONG_ROW = 2048
@@ -33,7 +34,7 @@ class Tile(NamedTuple):
     """The same cells, counted from the tile's corner."""
 
 
-def simplify(arrays: Arrays, shape: Shape) -> tuple[Arrays, Shape]:
+def simplify(arrays: Arrays, shape: Shape, *, lengthen: bool = True) -> tuple[Arrays, Shape]:
     """The same cells in the same order, on fewer axes and with a long last one where possible.
 
     The last axis is the kernel's vectorised loop, whose leftover cells are done one by one.
@@ -47,7 +48,8 @@ def simplify(arrays: Arrays, shape: Shape) -> tuple[Arrays, Shape]:
         pair = sizes[axis : axis + 2]
         outer, inner = _varying(arrays, axis), _varying(arrays, axis + 1)
         lengthens_row = (
-            axis + 2 == len(sizes)
+            lengthen
+            and axis + 2 == len(sizes)
             and pair[1] < _SHORT_ROW
             and math.prod(pair) <= _LARGEST_MERGED_ROW
             and not any(_is_cheap(arrays, a, sizes[a]) for a in (axis, axis + 1))
@@ -105,6 +107,26 @@ def tile_shape(quantity: Quantity, arrays: Arrays, shape: Shape, platform: str) 
             grow(axis, _ENOUGH_REUSE)
     for axis in inner_first:
         grow(axis, cells)
+    return tuple(tile)
+
+
+def shared_tile(
+    shared_axes: Mapping[str, int], arrays: Arrays, shape: Shape, platform: str, workers: int
+) -> Shape:
+    """For costly cells: a tile that spans only the axes along which they share their work."""
+    names = [_varying(arrays, axis) for axis in range(len(shape))]
+    scale = 1 if platform == "cpu" else _SHARED_SCALE_ON_GPU
+    tile = [1] * len(shape)
+    for name in shared_axes:
+        for axis in (axis for axis, own in enumerate(names) if name in own and tile[axis] == 1):
+            limit = min(scale * shared_axes.get(each, 0) for each in names[axis])
+            room = max(1, min(limit, scale * _SHARED_CELLS // math.prod(tile)))
+            tile[axis] = math.ceil(shape[axis] / math.ceil(shape[axis] / room))
+
+    # The first of the three matrix products runs over p11, so a cut there repeats the least work.
+    for axis in (axis for axis, own in enumerate(names) if own & {"p11", "p"}):
+        while platform == "cpu" and tile[axis] >= 32 and tile_count(shape, tuple(tile)) < workers:
+            tile[axis] = math.ceil(tile[axis] / 2)
     return tuple(tile)
 
 

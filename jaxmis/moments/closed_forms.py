@@ -1,38 +1,26 @@
-"""Bias and variance of each estimator, for one scenario. `docs/mathematics.md` has the symbols."""
+"""Bias and variance of each estimator, for one scenario. `docs/mathematics.md` has the symbols.
+
+Each docstring gives the formula for a classifier whose accuracy holds.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
 
-from jaxmis.moments.scenario import Classifier, Scenario
-
-Term = Any
-"""A JAX value or a `Polynomial`. Formulas only add, subtract and multiply these."""
-
-
-class Moments(NamedTuple):
-    bias: Term
-    variance: Term
-    defined: Array | bool = True
-    """False where the closed form divides by zero."""
-
-    @property
-    def mse(self) -> Term:
-        return self.bias**2 + self.variance
+from jaxmis.moments.scenario import Classifier, Moments, Production, Term
 
 
 @dataclass(frozen=True)
-class Sampling:
-    """The symbols that depend on the drift δ, on 1/n or on 1/N."""
+class Sampling(Production):
+    """Adds the symbols that depend on 1/n."""
 
-    c: Classifier
-    delta: Term
-    inverse_n: Term
-    inverse_population: Term | None
     refined: bool = False
+
+    @property
+    def inverse_n(self) -> Term:
+        return self.symbols["n"]
 
     def inverse_count(self, odds_against: Array, *, in_bias: bool = False) -> Term:
         """x·I(x), where I(x) ≈ E[1/count] for a count with mean n·x, given (1 − x)/x."""
@@ -48,27 +36,23 @@ class Sampling:
         v1 = c.q1 * per_positive * self.inverse_count((1 - c.alpha) * per_positive, in_bias=in_bias)
         return v0, v1
 
-    def calibrated_variance(self, delta: Term) -> Term:
-        """β′²·V(ĉ11) + (1 − β′)²·V(ĉ10) at the given drift. Meertens et al., Eq. 31."""
+    def calibrated_variance(self, *, drifted: bool) -> Term:
+        """β′²·V(ĉ11) + (1 − β′)²·V(ĉ10), or the same at β. Meertens et al., Eq. 31."""
         c = self.c
         per_beta, per_beta_bar = c.beta_bar * c.inverse_spread, c.beta * c.inverse_spread
         positive = c.p11 * (1 - c.p00) * per_beta * self.inverse_count(c.beta_bar * per_beta)
         negative = c.p00 * (1 - c.p11) * per_beta_bar * self.inverse_count(c.beta * per_beta_bar)
-        positive *= (1 + delta * (c.s * per_beta)) ** 2
-        negative *= (1 - delta * (c.s * per_beta_bar)) ** 2
+        if drifted:
+            positive *= (1 + self.shift(per_beta)) ** 2
+            negative *= (1 - self.shift(per_beta_bar)) ** 2
         return c.alpha * (1 - c.alpha) * (positive + negative)
-
-    def rate_variance(self, slope: Array | float, delta: Term) -> Term:
-        """slope²·T(α + δ)/N, what a finite population adds through the predicted rate."""
-        if self.inverse_population is None:
-            return 0
-        return slope**2 * self.c.noise(delta) * self.inverse_population
 
     @property
     def drift_bias(self) -> Term:
-        """δ(v0 + v1)/s², the bias from dividing a drift by ŝ."""
+        """δ̃(v0 + v1)/s² + δ̃ − δ, the bias from dividing the predicted rate's move by ŝ."""
         v0, v1 = self.accuracy_variances(in_bias=True)
-        return self.delta * (v0 + v1) * self.c.inverse_s**2
+        bias = self.apparent_drift * (v0 + v1) * self.c.inverse_s**2
+        return self.with_accuracy_drift(bias, self.c.inverse_s)
 
 
 def _baseline(c: Classifier, at: Sampling) -> Moments:
@@ -78,15 +62,16 @@ def _baseline(c: Classifier, at: Sampling) -> Moments:
 
 def _classify_and_count(c: Classifier, at: Sampling) -> Moments:
     """Bias β′ − α′, and no variance from the test set."""
-    return Moments(c.raw_bias(at.delta), at.rate_variance(1, at.delta))
+    return Moments(at.with_accuracy_drift(at.steady_raw_bias, 1), at.rate_variance())
 
 
 def _subtracted_bias(c: Classifier, at: Sampling) -> Moments:
     """Bias (1 − s)(β′ − α′), variance (1 − β′)²v0 + β′²v1."""
     v0, v1 = at.accuracy_variances()
-    variance = (c.beta_bar - at.delta * c.s) ** 2 * v0 + (c.beta + at.delta * c.s) ** 2 * v1
-    variance += at.rate_variance(1 + c.one_minus_s, at.delta)
-    return Moments(c.one_minus_s * c.raw_bias(at.delta), variance)
+    slope = 1 + c.one_minus_s
+    variance = (c.beta_bar - at.shift()) ** 2 * v0 + (c.beta + at.shift()) ** 2 * v1
+    bias = at.with_accuracy_drift(c.one_minus_s * at.steady_raw_bias, slope)
+    return Moments(bias, variance + at.rate_variance(slope**2))
 
 
 def _misclassification(c: Classifier, at: Sampling) -> Moments:
@@ -96,23 +81,24 @@ def _misclassification(c: Classifier, at: Sampling) -> Moments:
     """
     v0, v1 = at.accuracy_variances()
     bias = (c.p00 - c.p11) * c.inverse_s * at.inverse_n + at.drift_bias
-    variance = ((1 - c.alpha) - at.delta) ** 2 * v0 + (c.alpha + at.delta) ** 2 * v1
-    variance = variance * c.inverse_s**2 + at.rate_variance(c.inverse_s, at.delta)
+    drift = at.apparent_drift
+    variance = ((1 - c.alpha) - drift) ** 2 * v0 + (c.alpha + drift) ** 2 * v1
+    variance = variance * c.inverse_s**2 + at.rate_variance(c.inverse_s**2)
     return Moments(bias, variance, c.is_informative)
 
 
 def _calibration(c: Classifier, at: Sampling) -> Moments:
     """Bias −δh, variance β′²w1 + (1 − β′)²w0. Meertens et al., Theorem 1."""
     slope = c.alpha * (1 - c.alpha) * c.s * c.inverse_spread
-    variance = at.calibrated_variance(at.delta) + at.rate_variance(slope, at.delta)
-    return Moments(-at.delta * c.h, variance, c.predicts_both)
+    variance = at.calibrated_variance(drifted=True) + at.rate_variance(slope**2)
+    return Moments(at.with_accuracy_drift(-at.delta * c.h, slope), variance, c.predicts_both)
 
 
 def _ppi(c: Classifier, at: Sampling) -> Moments:
     """Bias −δ(1 − s), variance (u + v − (u − v)²)/n for the two shares of errors u and v."""
     u, v = c.false_negatives, c.false_positives
-    variance = (u + v - (u - v) ** 2) * at.inverse_n + at.rate_variance(1, at.delta)
-    return Moments(-at.delta * c.one_minus_s, variance)
+    variance = (u + v - (u - v) ** 2) * at.inverse_n + at.rate_variance()
+    return Moments(at.with_accuracy_drift(-at.delta * c.one_minus_s, 1), variance)
 
 
 def _mixed(c: Classifier, at: Sampling) -> Moments:
@@ -121,10 +107,10 @@ def _mixed(c: Classifier, at: Sampling) -> Moments:
     Kloos's thesis, chapter 5. Its slope in the reference rate is c11 − c10 − 1/s = −h/s.
     """
     v0, v1 = at.accuracy_variances()
-    step = at.delta**2 * (v0 + v1) * c.inverse_s**2
+    step = at.apparent_drift**2 * (v0 + v1) * c.inverse_s**2
     covariance = c.alpha * (1 - c.alpha) * (c.p00 - c.p11) * c.s * c.inverse_spread * at.inverse_n
-    variance = at.calibrated_variance(0) + step + 2 * at.delta * covariance
-    variance += at.rate_variance(c.inverse_s, at.delta) + at.rate_variance(c.h * c.inverse_s, 0)
+    variance = at.calibrated_variance(drifted=False) + step + 2 * at.apparent_drift * covariance
+    variance += at.rate_variance(c.inverse_s**2) + at.reference_variance((c.h * c.inverse_s) ** 2)
     return Moments(at.drift_bias, variance, c.is_informative & c.predicts_both)
 
 
@@ -140,19 +126,6 @@ FORMULAS: dict[str, Callable[[Classifier, Sampling], Moments]] = {
 
 WITH_RAW_BIAS = ("classify_and_count", "subtracted_bias")
 """The estimators whose bias is a multiple of β′ − α′."""
-
-
-def moments(estimator: str, method: str, scenario: Scenario) -> Moments:
-    """An estimator's bias and variance; both are infinite where it is not defined."""
-    c = scenario.classifier
-    inverse_population = None if scenario.population is None else 1 / scenario.population
-    at = Sampling(c, scenario.delta, 1 / scenario.n, inverse_population, method == "refined")
-    bias, variance, defined = FORMULAS[estimator](c, at)
-    zero = jnp.zeros_like(scenario.alpha)
-    variance = jnp.where(variance < 0, zero, variance)  # α + δ may round to just outside [0, 1]
-    return Moments(
-        jnp.where(defined, bias, jnp.inf), jnp.where(defined, variance, jnp.inf), defined
-    )
 
 
 def bias_slope(c: Classifier) -> Array:

@@ -1,22 +1,33 @@
 """The best of several estimators, for one scenario."""
 
+from collections.abc import Sequence
 from functools import reduce
 
 import jax.numpy as jnp
 from jax import Array
 
+from jaxmis.estimators import MOST_UNDEFINED
 from jaxmis.fusion import stage
-from jaxmis.moments.closed_forms import moments
-from jaxmis.moments.scenario import Scenario, zero_within
+from jaxmis.moments.methods import Rounding
+from jaxmis.moments.scenario import zero_within
 from jaxmis.results import Ranking
 
-_TIE_ULPS = 16
+
+def _comparable(mse: Array, undefined_share: Array | None, rounding: Rounding) -> Array:
+    mse = zero_within(mse, rounding.absolute) if rounding.absolute else mse
+    if undefined_share is None:
+        return mse
+    return jnp.where(undefined_share <= MOST_UNDEFINED, mse, jnp.inf)
 
 
-def rank(among: tuple[str, ...], method: str, scenario: Scenario) -> Ranking:
-    """The first estimator whose MSE is the lowest to within rounding, and its margin."""
-    errors = stage([moments(name, method, scenario).mse for name in among])
-    tie = _TIE_ULPS * float(jnp.finfo(errors[0].dtype).eps)
+def rank(among: Sequence[tuple[Array, Array | None]], rounding: Rounding) -> Ranking:
+    """The first estimator whose MSE is the lowest to within rounding, and its margin.
+
+    Each comes as its MSE and the share of test sets on which it is undefined, if that is known.
+    Too large a share counts as an infinite MSE.
+    """
+    errors = stage([_comparable(*each, rounding) for each in among])
+    tie = 2 * rounding.relative
     lowest = reduce(jnp.minimum, errors)
 
     winner, best = jnp.int8(len(among) - 1), errors[-1]

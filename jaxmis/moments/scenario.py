@@ -1,4 +1,4 @@
-"""One point of the parameter space, and the symbols that the closed forms share."""
+"""One point of the parameter space, and the symbols that all methods share."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,26 +9,62 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxmis.parameters import split_p
+from jaxmis.parameters import DRIFTS, PARAMETERS, split_p
+
+Term = Any
+"""A JAX value or a `Polynomial`. Formulas only add, subtract and multiply these."""
+
+
+class Moments(NamedTuple):
+    bias: Term
+    variance: Term
+    defined: Array | bool = True
+    """False where a formula divides by zero, or where every test set does."""
+    undefined_share: Any = None
+    """The share of test sets on which the estimator divides by zero, or None if not counted."""
+
+    @property
+    def mse(self) -> Term:
+        return self.bias**2 + self.variance
 
 
 class Scenario(NamedTuple):
-    """One value of each parameter. An infinite population is None, so that it costs nothing."""
+    """One value of each parameter. Those that a call left out are None, and cost nothing."""
 
     alpha: Array
     n: Array
     p00: Array
     p11: Array
     delta: Array
+    delta_p00: Array | None = None
+    delta_p11: Array | None = None
     population: Array | None = None
+    closure: Mapping[str, Array] | None = None
+    """The traced values that users' own estimators read from outside themselves."""
 
     @classmethod
     def of(cls, values: Mapping[str, Array]) -> "Scenario":
-        return cls(**split_p(values))
+        parameters = {name: value for name, value in values.items() if name in PARAMETERS}
+        closure = {name: value for name, value in values.items() if name not in PARAMETERS}
+        return cls(**split_p(parameters), closure=closure)
 
     @property
     def classifier(self) -> "Classifier":
         return Classifier(self.alpha, self.p00, self.p11)
+
+    @property
+    def symbols(self) -> dict[str, Array]:
+        """What the formulas only add and multiply. n and population stand for their inverses."""
+        given = {name: getattr(self, name) for name in (*DRIFTS, "n", "population")}
+        return {k: v if k in DRIFTS else 1 / v for k, v in given.items() if v is not None}
+
+    @property
+    def production(self) -> "Production":
+        return Production(self.classifier, self.symbols)
+
+    @property
+    def accuracy_drifts(self) -> bool:
+        return self.delta_p00 is not None or self.delta_p11 is not None
 
 
 def zero_within(value: Array, tolerance: Array | float) -> Array:
@@ -109,15 +145,77 @@ class Classifier:
     def q1(self) -> Array:
         return self.p11 * (1 - self.p11)
 
-    def raw_bias(self, delta: Any) -> Any:
-        """β′ − α′, the bias of counting the predictions."""
-        return self.false_positives - self.false_negatives - delta * self.one_minus_s
-
-    def noise(self, delta: Any) -> Any:
-        """T(α + δ), the variance of one prediction given its true class."""
-        return ((1 - self.alpha) - delta) * self.q0 + (self.alpha + delta) * self.q1
+    @cached_property
+    def noise(self) -> Array:
+        """T, the variance of one prediction given its true class."""
+        return (1 - self.alpha) * self.q0 + self.alpha * self.q1
 
     @cached_property
     def h(self) -> Array:
         """h = T/(ββ̄), the share of a drift that calibration misses."""
-        return self.noise(0) * self.inverse_spread
+        return self.noise * self.inverse_spread
+
+
+@dataclass(frozen=True)
+class Production:
+    """The later period: every symbol that depends on a drift or on 1/N."""
+
+    c: Classifier
+    symbols: Mapping[str, Term]
+
+    @property
+    def delta(self) -> Term:
+        return self.symbols["delta"]
+
+    @cached_property
+    def negatives(self) -> Term:
+        return (1 - self.c.alpha) - self.delta
+
+    @cached_property
+    def positives(self) -> Term:
+        """α′, which the estimators aim at."""
+        return self.c.alpha + self.delta
+
+    def with_accuracy_drift(self, term: Term, slope: Array | float) -> Term:
+        """term + slope·ε, where ε = α′δ11 − (1 − α′)δ00 is what these drifts add to β′."""
+        if "delta_p00" in self.symbols:
+            term -= self.negatives * self.symbols["delta_p00"] * slope
+        if "delta_p11" in self.symbols:
+            term += self.positives * self.symbols["delta_p11"] * slope
+        return term
+
+    def shift(self, scale: Array | float = 1) -> Term:
+        """scale·(β′ − β)."""
+        return self.with_accuracy_drift(self.delta * (self.c.s * scale), scale)
+
+    @property
+    def rate(self) -> Term:
+        """β′, the share predicted positive."""
+        return self.c.beta + self.shift()
+
+    @cached_property
+    def apparent_drift(self) -> Term:
+        """(β′ − β)/s, the drift of the true rate that would move β as far."""
+        return self.with_accuracy_drift(self.delta, self.c.inverse_s)
+
+    @property
+    def steady_raw_bias(self) -> Term:
+        """β′ − α′, the bias of counting the predictions, if the accuracy had held."""
+        c = self.c
+        return c.false_positives - c.false_negatives - self.delta * c.one_minus_s
+
+    def rate_variance(self, squared_slope: Array | float = 1) -> Term:
+        """slope²·V(r), what a finite population adds through the predicted rate."""
+        if "population" not in self.symbols:
+            return 0
+        drift00, drift11 = (self.symbols.get(name, 0) for name in ("delta_p00", "delta_p11"))
+        q0 = (self.c.p00 + drift00) * ((1 - self.c.p00) - drift00)
+        q1 = (self.c.p11 + drift11) * ((1 - self.c.p11) - drift11)
+        noise = self.negatives * q0 + self.positives * q1
+        return squared_slope * noise * self.symbols["population"]
+
+    def reference_variance(self, squared_slope: Array | float = 1) -> Term:
+        """slope²·V(r0), the same for the test set's own period."""
+        if "population" not in self.symbols:
+            return 0
+        return squared_slope * self.c.noise * self.symbols["population"]

@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
 
+from jaxmis.estimators import Method
 from jaxmis.parameters import PARAMETERS, searched_range
 from jaxmis.plot import panels, style
 from jaxmis.plot.layout import Layout, arrange, setting
@@ -24,6 +25,7 @@ def figure(result: xr.DataArray | xr.Dataset) -> Figure:
     """Lines or heat maps, whichever suits the result's shape, with panels for further axes."""
     data = result if isinstance(result, xr.Dataset) else result.to_dataset(promote_attrs=True)
     function = data.attrs.get("function")
+    data = data.astype(float) if function == "reliable" else data
     draw_whole = {"boundary": _boundary, "best_estimator": _ranking}.get(str(function))
     layout = arrange(data, with_hue=draw_whole is None)
     names = [str(name) for name in data][: 1 if draw_whole else None]
@@ -53,7 +55,8 @@ def figure(result: xr.DataArray | xr.Dataset) -> Figure:
         headline = f"Derivatives of {str(function).removeprefix('gradient(').removesuffix(')')}"
 
     fixed = [str(name) for name, values in layout.data.coords.items() if not values.ndim]
-    method = [f"{data.attrs['method']} method"] if "method" in data.attrs else []
+    how = Method(data.attrs.get("method", ""), data.attrs.get("clip", False))
+    method = [f"method: {how.label}"] if how.name else []
     details = "; ".join(filter(None, [*method, setting(layout.data, fixed), *layout.omissions]))
     lines = [_wrap(text, int(size[0] * 10.5)) for text in (headline, details) if text]
     fig.suptitle("\n".join(lines), fontsize=11.5)

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from jaxmis.parameters import DRIFT_PARTNER
+from jaxmis.parameters import partners
 from jaxmis.plot import contours, style
 from jaxmis.plot.layout import setting
 from jaxmis.results import Status
@@ -22,6 +22,7 @@ Areas = dict[str, tuple[np.ndarray, Any]]
 
 _DASHES = ("-", "--", "-.", ":")
 _AGAIN = "crosses again further on"
+_UNRELIABLE = "the formulas are not reliable"
 
 
 def estimators(winner: xr.DataArray) -> list[str]:
@@ -71,11 +72,14 @@ def boundary_map(data: xr.Dataset, scale: style.Scale | None, usual: int, *, ax:
     marks = {
         _AGAIN: (data.status.values == Status.MULTIPLE, ".."),
         f"the other way round: {estimators(data.winner)[1 - usual]} first": (swapped, "xx"),
+        _UNRELIABLE: (_unreliable(data), "//"),
     }
     for label, (cells, hatch) in marks.items():
         if cells.any():
             x, y = _centres(data.crossing)
-            ax.contourf(x, y, cells, [0.5, 1.5], colors="none", hatches=[hatch])
+            for ink, width in (((1, 1, 1, 0.4), 1.8), ("black", 0.5)):  # shows on light and dark
+                marked = ax.contourf(x, y, cells, [0.5, 1.5], colors="none", hatches=[hatch])
+                marked.set(edgecolor=ink, linewidth=0, hatch_linewidth=width)
             legend[label] = Patch(facecolor="white", edgecolor="black", hatch=hatch)
     return legend
 
@@ -94,15 +98,16 @@ def boundary_line(data: xr.Dataset, limits: tuple[float, float], *, ax: Axes) ->
 
     found = np.isfinite(crossing)
     for index, name in enumerate(estimators(data.winner)):
-        first, colour = data.winner.values == index, style.tint(name)
+        first, colour = data.winner.values == index, style.tint(name, index)
         fill(f"use {name}", found & first, limits[0], crossing, facecolor=colour)
         fill(f"use {name}", found & ~first, crossing, limits[1], facecolor=colour)
     for label, (cells, colour) in _without_crossing(data).items():
         fill(label, cells, *limits, facecolor=(colour, 0.55))
     again = data.status.values == Status.MULTIPLE
     fill(_AGAIN, again, crossing, limits[1], facecolor="none", hatch="..")
-    if data.attrs["solve_for"] in DRIFT_PARTNER:
-        other = data[DRIFT_PARTNER[data.attrs["solve_for"]]].values + np.zeros(len(crossing))
+    fill(_UNRELIABLE, _unreliable(data), *limits, facecolor="none", hatch="//", hatch_linewidth=0.5)
+    for name in partners(data.attrs["solve_for"], data.coords):
+        other = data[name].values + np.zeros(len(crossing))
         low, high = sorted(limits)
         fill("not feasible", -other > low, low, -other, facecolor=style.BLANK)
         fill("not feasible", 1 - other < high, 1 - other, high, facecolor=style.BLANK)
@@ -134,10 +139,17 @@ def ranking_line(data: xr.Dataset, *, ax: Axes) -> Legend:
     return {**legend, "margin": Line2D([], [], color="black")}
 
 
+def _unreliable(data: xr.Dataset) -> np.ndarray:
+    is_valid = data.status.values != Status.INVALID
+    return is_valid & (~data.reliable.values if "reliable" in data else False)
+
+
 def _winners(data: xr.Dataset) -> Areas:
     winner, tied = data.winner.values, data.margin.values == 1
     names = enumerate(estimators(data.winner))
-    areas: Areas = {name: ((winner == index) & ~tied, style.tint(name)) for index, name in names}
+    areas: Areas = {
+        name: ((winner == index) & ~tied, style.tint(name, index)) for index, name in names
+    }
     return areas | {"tie": (tied, style.TIE), "not feasible": (winner < 0, style.BLANK)}
 
 
@@ -146,7 +158,7 @@ def _without_crossing(data: xr.Dataset) -> Areas:
     areas: Areas = {
         f"no crossing: {name} wins throughout": (
             (status == Status.NO_CROSSING) & (winner == index),
-            style.tint(name),
+            style.tint(name, index),
         )
         for index, name in enumerate(estimators(data.winner))
     }

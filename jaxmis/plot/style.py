@@ -16,15 +16,21 @@ COLOURS = {
     "ppi": "#D55E00",
     "mixed": "#6A51A3",
 }
+_SPARE_COLOURS = ("#882255", "#999933", "#332288", "#8C510A")
 BLANK, TIE, ALARM = "#E4E4E4", "#9A9A9A", "#000000"
 # Viridis without its yellow, which would run into calibration's colour.
 SEQUENTIAL = colors.ListedColormap(mpl.colormaps["viridis"](np.linspace(0, 0.8, 256)))
 NUMBER = "{x:.3g}"
 
 
-def tint(estimator: str) -> tuple[float, ...]:
+def colour(estimator: str, position: int) -> str:
+    """A user's own estimator takes its colour from its position among those compared."""
+    return COLOURS.get(estimator, _SPARE_COLOURS[position % len(_SPARE_COLOURS)])
+
+
+def tint(estimator: str, position: int = 0) -> tuple[float, ...]:
     """A pale shade of an estimator's colour, for the areas where it wins."""
-    return tuple(0.5 * channel + 0.5 for channel in colors.to_rgb(COLOURS[estimator]))
+    return tuple(0.5 * channel + 0.5 for channel in colors.to_rgb(colour(estimator, position)))
 
 
 class Scale(NamedTuple):
@@ -54,7 +60,7 @@ def colour_scale(values: np.ndarray, between: tuple[str, ...] | None = None) -> 
         low, decades = -high, _round_values(max(small, high * 1e-4), high, most=4)
         norm = colors.SymLogNorm(decades[0], vmin=low, vmax=high)
         levels = np.concatenate([-decades[::-1], [0], decades])
-        ends = [COLOURS[name] for name in between] if between else ["#2166AC", "#B2182B"]
+        ends = list(map(colour, between, (0, 1))) if between else ["#2166AC", "#B2182B"]
         colormap = colors.LinearSegmentedColormap.from_list("sides", [ends[0], "white", ends[1]])
     elif large > 25 * small:  # too wide for a linear scale
         sign = -1 if low < 0 else 1

@@ -7,80 +7,128 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 from jax import Array
+from jax.custom_derivatives import SymbolicZero
 
-from jaxmis.estimators import is_papers_pair
+from jaxmis.estimators import LARGEST_EXACT_N, Method, Pair, is_papers_pair
 from jaxmis.fusion import stage
-from jaxmis.moments import closed_forms, difference
+from jaxmis.moments import difference, screening
 from jaxmis.moments.scenario import Scenario
-from jaxmis.parameters import DRIFT_PARTNER, OTHER_ACCURACY, PARAMETERS
+from jaxmis.parameters import DRIFTS, OTHER_ACCURACY, PARAMETERS, partners
 from jaxmis.results import NO_WINNER, Boundary, Status
-from jaxmis.solver import quadratic, scan
+from jaxmis.solver import landmarks, quadratic, scan, whole
+from jaxmis.solver.landmarks import Along
 from jaxmis.solver.newton import Search
 
 Values = dict[str, Array]
-
-QUADRATIC_AXES = ("delta", "n")
-
-# The papers' pair seldom has two crossings close together. Some other pairs often do.
-_PAPERS_STEPS, _OTHER_STEPS = 32, 96
+Difference = Callable[[Values, Array], Array]
 
 
 def first_crossing(
-    between: tuple[str, str],
-    method: str,
-    axis: str,
-    values: Values,
-    within: tuple[Array, Array] | None,
+    between: Pair, method: Method, axis: str, values: Values, within: tuple[Array, Array] | None
 ) -> Boundary:
     """Where D first changes sign along `axis`, with the other parameters at `values`."""
 
     def d(values: Values, x: Array) -> Array:
         return difference.mse_difference(between, method, Scenario.of(values | {axis: x}))
 
-    def sign(x: Array) -> Array:
-        return difference.sign(between, method, Scenario.of(fixed | {axis: x}))
+    def along(x: Array) -> Scenario:
+        return Scenario.of(fixed | {axis: x})
 
     fixed, within = jax.lax.stop_gradient((values, within))
-    start, stop, upward = _range(axis, fixed, within)
-    if axis in QUADRATIC_AXES:
-        coefficients = difference.quadratic(
-            between, method, Scenario.of(fixed | {axis: start}), axis
-        )
-        if axis == "n":
-            search = quadratic.first_root(coefficients, 1 / start, 1 / stop, ~jnp.bool(upward))
-            search = search._replace(root=1 / search.root)
-        else:
-            search = quadratic.first_root(coefficients, start, stop, upward)
+    is_whole = axis == "n" and method.is_exact
+    if is_whole:
+        assert within is not None
+        search, feasible = _over_whole_n(between, method, along, *within)
     else:
-        landmarks = _landmarks(between, axis, fixed, passes_chance=within is not None)
-        steps = _PAPERS_STEPS if is_papers_pair(between) else _OTHER_STEPS
-        search = scan.first_root(partial(d, fixed), sign, start, stop, steps, landmarks)
+        start, stop, upward = _range(axis, fixed, within)
+        feasible = jnp.where(upward, start < stop, start > stop)
+        if difference.is_quadratic(between, method, axis):
+            search = _by_formula(between, method, axis, along, start, stop, upward)
+        else:
+            search = _by_scan(between, method, axis, along, start, stop, within is not None)
 
-    crossing, status, winner = _classify(search, jnp.where(upward, start < stop, start > stop))
-    return Boundary(_implicit(d, PARAMETERS[axis].typical, values, crossing), status, winner)
+    crossing, status, winner = _classify(search, feasible)
+    smooth = partial(_between_whole_n, d) if is_whole else d
+    return Boundary(_implicit(smooth, PARAMETERS[axis].typical, values, crossing), status, winner)
 
 
-def _landmarks(
-    between: tuple[str, str], axis: str, values: Values, *, passes_chance: bool
-) -> list[Array]:
-    """The points around which D can change sign twice within one step of the scan.
+def _by_formula(
+    between: Pair,
+    method: Method,
+    axis: str,
+    along: Along,
+    start: Array,
+    stop: Array,
+    upward: Array | bool,
+) -> Search:
+    coefficients = difference.quadratic(between, method, along(start), axis)
+    if axis != "n":
+        return quadratic.first_root(coefficients, start, stop, upward)
+    search = quadratic.first_root(coefficients, 1 / start, 1 / stop, ~jnp.bool(upward))
+    return search._replace(root=1 / search.root)
 
-    It spikes at s = 0, where the default ranges begin. It dips where the classifier's two kinds of
-    error cancel, as an estimator that inherits the count's bias is briefly very good there.
-    """
 
-    def zero_of(linear: Callable[[Scenario], Array]) -> Array:
-        at_0, at_1 = (
-            linear(Scenario.of(values | {axis: jnp.full_like(values["n"], x)})) for x in (0, 1)
-        )
-        return at_0 / jnp.where(at_0 == at_1, 1, at_0 - at_1)
+def _by_scan(
+    between: Pair,
+    method: Method,
+    axis: str,
+    along: Along,
+    start: Array,
+    stop: Array,
+    may_pass_chance: bool,
+) -> Search:
+    def at(x: Array) -> Scenario:
+        return along(jnp.exp(x) if axis == "n" else x)
 
-    landmarks = []
-    if passes_chance and axis != "alpha":
-        landmarks.append(zero_of(lambda at: at.classifier.s))
-    if set(between) & set(closed_forms.WITH_RAW_BIAS):
-        landmarks.append(zero_of(lambda at: at.classifier.raw_bias(at.delta)))
-    return landmarks
+    def d(method: Method, x: Array) -> Array:
+        return difference.mse_difference(between, method, at(x))
+
+    def sign(x: Array) -> Array:
+        if method.is_exact:
+            return screening.compare(between, method, at(x), if_defined=False).sign
+        return difference.sign(between, method, at(x))
+
+    if axis == "n":
+        start, stop = jnp.log(start), jnp.log(stop)
+    points = landmarks.unbiased(between, method, at, start, stop)
+    if may_pass_chance and axis in ("p", *OTHER_ACCURACY):  # the default ranges begin there
+        points.append(landmarks.chance_level(at, start))
+
+    named = all(isinstance(estimator, str) for estimator in between)
+    guide: Callable[[Array], Array] | None
+    if not method.is_exact:
+        # The papers' pair seldom has two crossings close together. Some other pairs often do.
+        is_plain = is_papers_pair(between) and not at(start).accuracy_drifts
+        nodes, guide = scan.shares(32 if is_plain else 96), partial(d, method)
+    else:
+        # Along a drift, clipping only bends a quadratic.
+        is_plain = named and axis in DRIFTS
+        nodes = scan.shares(16 if is_plain else 32, sparse_ends=is_plain)
+        guide = partial(d, Method("refined")) if named else None
+    search = scan.first_root(partial(d, method), sign, start, stop, nodes, points, guide)
+    return search._replace(root=jnp.exp(search.root)) if axis == "n" else search
+
+
+def _over_whole_n(
+    between: Pair, method: Method, along: Along, start: Array, stop: Array
+) -> tuple[Search, Array]:
+    def sign(n: Array) -> screening.Verdict:
+        return screening.compare(between, method, along(n), if_defined=True)
+
+    low = jnp.maximum(jnp.ceil(jnp.minimum(start, stop)), 1)
+    high = jnp.minimum(jnp.floor(jnp.maximum(start, stop)), LARGEST_EXACT_N)
+    upward = start < stop
+    return whole.first_change(
+        sign, jnp.where(upward, low, high), jnp.where(upward, high, low), upward
+    )
+
+
+def _between_whole_n(d: Difference, values: Values, n: Array) -> Array:
+    """D at the whole n, continued by the slope between its neighbours, for derivatives."""
+    nearest = jax.lax.stop_gradient(n)
+    sizes = jnp.clip(nearest + jnp.array([-1, 0, 1], n.dtype), 1, LARGEST_EXACT_N)
+    below, here, above = jax.lax.map(partial(d, values), sizes)
+    return here + (n - nearest) * (above - below) / (sizes[2] - sizes[0])
 
 
 def _range(
@@ -91,18 +139,18 @@ def _range(
     limits = jnp.finfo(dtype)
     low: Any = parameter.low
     high: Any = min(parameter.high, float(limits.max) ** 0.5)
-    if axis in DRIFT_PARTNER:
-        other = values[DRIFT_PARTNER[axis]]
-        low, high = jnp.maximum(low, -other), jnp.minimum(high, 1 - other)
+    for name in partners(axis, values):
+        low, high = jnp.maximum(low, -values[name]), jnp.minimum(high, 1 - values[name])
 
     upward: Array | bool
-    if within is None:  # every default range is walked upward
+    if within is None:
         assert parameter.search is not None
         start, stop = (jnp.asarray(end, dtype) for end in parameter.search)
+        upward = parameter.search[0] < parameter.search[1]
         if axis in OTHER_ACCURACY:
             start = 1 - values[OTHER_ACCURACY[axis]]
-        start = jnp.maximum(start, low) if axis == "alpha" else start
-        stop, upward = jnp.minimum(stop, high), True
+        start = start if axis in DRIFTS else jnp.maximum(start, low)  # no drift is always feasible
+        stop = jnp.minimum(stop, high) if upward else jnp.maximum(stop, low)
     else:
         start, stop = (jnp.clip(end, low, high) for end in within)
         upward = within[0] < within[1]
@@ -134,26 +182,23 @@ def _classify(search: Search, feasible: Array) -> Boundary:
 
 
 @partial(jax.custom_jvp, nondiff_argnums=(0, 1))
-def _implicit(
-    d: Callable[[Values, Array], Array], stand_in: float, values: Values, root: Array
-) -> Array:
+def _implicit(d: Difference, stand_in: float, values: Values, root: Array) -> Array:
     """`root`, with the derivatives that d(values, root) = 0 implies."""
     return root
 
 
-@_implicit.defjvp
+@partial(_implicit.defjvp, symbolic_zeros=True)
 def _implicit_jvp(
-    d: Callable[[Values, Array], Array],
-    stand_in: float,
-    primals: tuple[Values, Array],
-    tangents: tuple[Values, Array],
+    d: Difference, stand_in: float, primals: tuple[Values, Array], tangents: tuple[Values, Array]
 ) -> tuple[Array, Array]:
     """dx = −(∂D/∂θ · dθ)/(∂D/∂x). The rule calls itself, so higher derivatives are exact too."""
     values = primals[0]
+    steps = {name: step for name, step in tangents[0].items() if type(step) is not SymbolicZero}
     root = _implicit(d, stand_in, *primals)
     # A NaN here would reach the reverse gradient of every parameter that other cells share.
     x = jnp.where(jnp.isnan(root), stand_in, root)
     _, slope = jax.jvp(partial(d, values), (x,), (jnp.ones_like(x),))
-    _, change = jax.jvp(lambda values: d(values, x), (values,), (tangents[0],))
+    moving = {name: values[name] for name in steps}
+    _, change = jax.jvp(lambda moving: d(values | moving, x), (moving,), (steps,))
     moves = ~jnp.isnan(root) & (slope != 0)
     return root, jnp.where(moves, -change / jnp.where(moves, slope, 1), 0)

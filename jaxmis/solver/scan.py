@@ -18,12 +18,12 @@ _NODES_AT_ONCE = 8
 _INDEX_BITS = 7
 
 
-def shares(steps: int) -> NDArray[np.float64]:
+def shares(steps: int, *, sparse_ends: bool = False) -> NDArray[np.float64]:
     """Where the scan looks, as shares of its range: even steps that shrink toward both ends.
 
     The ends themselves are often poles or ties, so it stops just short of them.
     """
-    end = np.array([share for share in _NEAR_AN_END if share < 1 / steps])
+    end = np.array([share for share in _NEAR_AN_END[:: 1 + sparse_ends] if share < 1 / steps])
     return np.concatenate([end, np.arange(1, steps) / steps, 1 - end[::-1]])
 
 
@@ -32,15 +32,16 @@ def first_root(
     sign: Function,
     start: Array,
     stop: Array,
-    steps: int,
+    nodes: NDArray[np.float64],
     landmarks: Sequence[Array],
+    guide: Function | None,
 ) -> newton.Search:
-    """Walk `function` from `start` to `stop` in `steps` (at most 100), and visit each landmark.
+    """Walk `function` from `start` to `stop` over `nodes` and `landmarks`, at most 120 in all.
 
-    `sign` gives its sign as int8, or 0 where rounding hides that.
+    `sign` gives its sign as int8, or 0 where rounding hides that. `guide` is Newton's.
     """
     eps = float(jnp.finfo(start.dtype).eps)
-    table = jnp.asarray(shares(steps), start.dtype)
+    table = jnp.asarray(nodes, start.dtype)
 
     def regular_node(index: Array) -> Array:
         share = table.at[index].get(mode="clip", wrap_negative_indices=False)
@@ -70,7 +71,7 @@ def first_root(
     scale = jnp.minimum(high - low, jnp.minimum(abs(before - start), abs(stop - after)))
     tolerance = eps**0.45 * scale + 2 * eps * abs(high)
     rises = positive != (before < after)
-    root = newton.solve(function, low, jnp.where(found, high, low), rises, tolerance)
+    root = newton.solve(function, low, jnp.where(found, high, low), rises, tolerance, guide)
     root = jnp.where(found, root, jnp.nan)
     return newton.Search(root, positive, first_sign < 0, found, changes > 1)
 

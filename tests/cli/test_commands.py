@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose
 
 import jaxmis as jm
 from jaxmis.cli import commands, files, frames, main
-from tests import textbook
+from tests import enumeration, textbook
 
 POINT = "--alpha 0.3 --n 1000 --p00 0.8 --p11 0.7"
 
@@ -83,8 +83,31 @@ def test_a_small_surface_prints_every_cell(run, run_json):
         "crossing": None,
         "status": "NO_CROSSING",
         "winner": "calibration",
+        "reliable": False,
     }
-    assert run(f"surface {POINT}")[1].split()[-3:] == ["0.0304968", "FOUND", "calibration"]
+    last_row = run(f"surface {POINT}")[1].split()[-4:]
+    assert last_row == ["0.0304968", "FOUND", "calibration", "True"]
+
+
+def test_the_papers_surface_says_where_it_is_unreliable(run):
+    grid = "--alpha 0.3 --n 50,1000 --p 0.55,0.8"
+    out = run(f"surface {grid} --out a.nc")[1]
+    assert "not reliable on 75% of the grid" in out
+    assert "--method exact --clip" in out
+    assert xr.load_dataset("a.nc").reliable.values.tolist() == [[False, False], [False, True]]
+    for other in ("--between mixed,ppi", "--solve-for delta-p11"):
+        assert "reliable" not in run(f"surface {grid} {other}")[1]
+
+
+def test_the_exact_surface(run, run_json):
+    command = "surface --alpha 0.3 --n 50:52:4 --p 0.8 --method exact --clip"
+    document = run_json(f"{command} --out a.nc")
+    assert (document["method"], document["clip"]) == ("exact", True)
+    assert [row["n"] for row in document["rows"]] == [50, 51, 52]
+    assert document["rows"][0]["crossing"] == pytest.approx(0.1507, abs=5e-5)
+    assert set(xr.load_dataset("a.nc")) == {"crossing", "status", "winner"}
+    assert "Method: exact, clipped to [0, 1]" in run(f"{command} --out a.csv")[1]
+    assert pd.read_csv("a.csv")["clip"].tolist() == [True] * 3
 
 
 def test_a_large_grid_prints_a_summary(run_json, monkeypatch):
@@ -93,7 +116,8 @@ def test_a_large_grid_prints_a_summary(run_json, monkeypatch):
     axes = {"p00": np.linspace(0.5, 1, 101), "p11": np.linspace(0.5, 1, 103)}
     surface = jm.surface(alpha=[0.05, 0.3], n=[50, 1000], **axes)
     assert "rows" not in document
-    (values,), outcomes = document["summary"].values()
+    (values,), outcomes, (flag,) = document["summary"].values()
+    assert flag["cells"] == jm.sweep(jm.reliable, alpha=[0.05, 0.3], n=[50, 1000], **axes).sum()
     crossing = surface.crossing
     assert_allclose(
         [values[k] for k in ("min", "mean", "max")],
@@ -126,6 +150,13 @@ def test_the_papers_grid_fills_in_what_is_left_out(options, axes, run_json):
         ("bias-slope --alpha 0.5 --p 0.9 --dtype float32", "bias_slope", 0.36),
         ("bias-slope --alpha 0.5 --p 0.9 --wrt alpha,p00 --wrt p", "d_p", -3.2),
         ("mse --estimator mixed --alpha 0.5 --n 9 --p 0.5", "mse", None),
+        (f"bias --estimator ppi {POINT} --delta-p11 -0.1 --delta_p00 -0.1", "bias", 0.04),
+        (f"reliable {POINT}", "reliable", True),
+        (
+            "undefined-probability --estimator subtracted_bias --alpha 0.3 --n 5 --p 0.8",
+            "undefined_probability",
+            0.3**5 + 0.7**5,
+        ),
     ],
 )
 def test_each_quantity(command, column, expected, run, run_json):
@@ -165,7 +196,7 @@ def test_compare(run, run_json):
             [row["bias"], row["variance"], row["rmse"] ** 2], [bias, variance, bias**2 + variance]
         )
 
-    ranges = run_json(f"compare {POINT}")["ranges"]
+    ranges = run_json(f"compare {POINT} --method asymptotic")["ranges"]
     assert [part["winner"] for part in ranges] == [
         "misclassification",
         "calibration",
@@ -175,14 +206,47 @@ def test_compare(run, run_json):
     assert "true rate 30%" in run(f"compare {POINT}")[1]
 
 
+def test_compare_is_exact_and_clipped_with_the_papers_beside_it(run, run_json):
+    at, command = (0.3, 50, 0.8, 0.8, 0.1), "compare --alpha 0.3 --n 50 --p 0.8 --delta 0.1"
+    report = run_json(command)
+    assert (report["method"], report["clip"], report["notes"]) == ("exact", True, [])
+    for row in report["rows"]:
+        bias, variance, undefined = enumeration.moments(row["estimator"], *at, clip=True)
+        found = [row[key] for key in ("bias", "variance", "undefined_probability", "papers_bias")]
+        papers_bias = textbook.moments(row["estimator"], *at)[0]
+        assert_allclose(found, [bias, variance, undefined, papers_bias], rtol=1e-8, atol=1e-15)
+    assert report["best"] == min(report["rows"], key=lambda row: row["mse"])["estimator"]
+    assert [len(report[key]) for key in ("ranges", "papers_ranges")] == [3, 3]
+    out = run(command)[1]
+    assert 0 < out.index(" 0.1507") < out.index("The same by the papers'") < out.index(" 0.11545")
+
+
+def test_compare_recommends_nothing_that_is_often_undefined(run_json):
+    report = run_json(
+        "compare --alpha 0.3 --n 2 --p00 0.8 --p11 0.9 --delta 0.3 --between ppi,mixed"
+    )
+    assert report["rows"][3]["undefined_probability"] > 0.5
+    assert report["best"] == "classify_and_count"
+    assert report["ranges"] == [{"from": -0.3, "to": 0.7, "winner": "ppi"}]
+    assert "misclassification" in report["notes"][0]
+
+
+@pytest.mark.parametrize(("n", "words"), [(20_001, "up to 20,000"), (87.5, "whole number")])
+def test_compare_is_refined_where_it_cannot_be_exact(n, words, run, run_json):
+    command = f"compare --alpha 0.3 --n {n} --p00 0.8 --p11 0.7"
+    assert (run_json(command)["method"], run_json(command)["clip"]) == ("refined", False)
+    assert words in run(command)[1]
+    assert run(f"{command} --method exact")[0] == 2
+
+
 def test_compare_at_the_edges(run_json):
     assert run_json("compare --alpha 0.3 --n 50 --p 1")["ranges"] == [
         {"from": -0.3, "to": 0.7, "winner": None}
     ]
     report = run_json("compare --alpha 0.3 --n 50 --p 0.5")
-    assert report["rows"][3] == dict.fromkeys(("bias", "variance", "mse", "rmse")) | {
-        "estimator": "misclassification"
-    }
+    row = report["rows"][3]
+    assert row["estimator"] == "misclassification"
+    assert [row[f"papers_{key}"] for key in ("bias", "variance", "mse", "rmse")] == [None] * 4
 
 
 @pytest.mark.parametrize(
@@ -204,6 +268,9 @@ def test_compare_at_the_edges(run_json):
         ("surface --within 0", "two different numbers"),
         ("surface --between mixed", "two of"),
         ("surface --method exat", "asymptotic"),
+        ("surface --clip", "method='exact'"),
+        ("surface --method exact --n 1e6", "refined"),
+        ("surface --method exact --n 10.5,20", "not 10.5"),
         ("surface --alpah 0.3", "--alpha"),
         ("surface --alpha 0.1:0.9:9999 --n 1:99:9999", "TB"),
         ("surface --out a.txt", ".nc, .csv"),

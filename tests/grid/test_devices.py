@@ -60,6 +60,24 @@ def test_gpu_agrees_with_cpu(function, axis, dtype, error):
         assert close.mean() >= (1 if dtype == "float64" else 0.999)
 
 
+def test_the_exact_method_lowers_for_cuda_at_full_precision(x64, monkeypatch):
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    mse = jax.jit(lambda p: jm.mse("mixed", alpha=0.3, n=99, p=p, method="exact", clip=True))
+    code = mse.trace(jnp.float32(0.8)).lower(lowering_platforms=("cuda",)).as_text()
+    assert "64x128x256xf32" in code
+    assert [word for word in ("xf64", "custom_call", "DEFAULT") if word in code] == []
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(("dtype", "error"), [("float64", 1e-9), ("float32", 1e-2)])
+@pytest.mark.parametrize("clip", [False, True])
+def test_exact_surface_on_the_gpu(clip, dtype, error):
+    p = np.linspace(0.7, 0.95, 3 if clip else 40)
+    at = {"alpha": [0.2, 0.4], "n": 300, "p00": p, "p11": p, "method": "exact", "clip": clip}
+    gpu, cpu = jm.surface(**at, dtype=dtype, device="gpu"), jm.surface(**at, device="cpu")
+    assert_allclose(gpu.crossing, cpu.crossing, rtol=error)
+
+
 @pytest.mark.gpu
 def test_pointwise_calls_on_the_gpu(x64):
     gpu, at = jax.devices("gpu")[0], textbook.scenarios(0, 1000)

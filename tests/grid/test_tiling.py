@@ -3,11 +3,13 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from jaxmis import catalogue
+from jaxmis.estimators import Method
 from jaxmis.grid import tiling
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_tiles_have_one_shape_and_cover_each_cell_once(seed, monkeypatch):
+@pytest.mark.parametrize("is_costly", [False, True])
+def test_tiles_have_one_shape_and_cover_each_cell_once(is_costly, seed, monkeypatch):
     random = np.random.default_rng(seed)
     monkeypatch.setattr(tiling, "_CELLS", int(random.integers(64, 5000)))
     sizes = random.choice([1, 2, 3, 5, 13, 131], random.integers(1, 5))
@@ -19,15 +21,21 @@ def test_tiles_have_one_shape_and_cover_each_cell_once(seed, monkeypatch):
     }
     shape = np.broadcast_shapes(*(array.shape for array in arrays.values())) or (1,)
 
-    simple, simple_shape = tiling.simplify(arrays, shape)
+    simple, simple_shape = tiling.simplify(arrays, shape, lengthen=not is_costly)
     for name, array in arrays.items():
         assert_array_equal(
             np.broadcast_to(simple[name], simple_shape).flat, np.broadcast_to(array, shape).flat
         )
 
-    quantity = catalogue.best_estimator(("ppi", "mixed"), "asymptotic")
-    tile = tiling.tile_shape(quantity, simple, simple_shape, "cpu")
-    assert np.prod(tile) <= 2 * tiling._CELLS + 64 * 64
+    if is_costly:
+        tile = tiling.shared_tile(
+            {"delta": 99, "p00": 9, "alpha": 7}, simple, simple_shape, "cpu", 2
+        )
+        assert max(np.minimum(tile, simple["n"].shape)) == 1
+    else:
+        quantity = catalogue.best_estimator(("ppi", "mixed"), Method("asymptotic"))
+        tile = tiling.tile_shape(quantity, simple, simple_shape, "cpu")
+        assert np.prod(tile) <= 2 * tiling._CELLS + 64 * 64
     cells, writes = np.arange(np.prod(shape)).reshape(simple_shape), np.zeros(simple_shape)
     for piece in tiling.tiles(simple_shape, tile, range(tiling.tile_count(simple_shape, tile))):
         assert cells[piece.computed].shape == tile

@@ -11,12 +11,36 @@ from tests import textbook
 @pytest.mark.parametrize("estimator", jm.ESTIMATORS)
 def test_reference_values(estimator):
     rows = [row for row in textbook.reference("closed_forms.csv") if row["estimator"] == estimator]
-    assert len(rows) == 15
+    assert len(rows) == 20
     for row in rows:
         bias, variance = row.pop("bias"), row.pop("variance")
         assert jm.bias(**row) == pytest.approx(bias, rel=1e-9, abs=1e-15)
         assert jm.variance(**row) == pytest.approx(variance, rel=1e-9, abs=1e-15)
         assert jm.mse(**row) == pytest.approx(bias**2 + variance, rel=1e-9, abs=1e-15)
+
+
+@pytest.mark.parametrize(
+    "estimator", ["classify_and_count", "subtracted_bias", "calibration", "ppi"]
+)
+def test_a_drifting_accuracy_at_chance_level(estimator):
+    """The apparent drift is infinite at s = 0, but these estimators do not divide by s."""
+    at = {"alpha": 0.3, "n": 200, "p00": 0.4, "delta": 0.1, "delta_p00": 0.05, "delta_p11": -0.1}
+    beside = textbook.mse(estimator, **at, p11=0.6 + np.array([-1e-5, 1e-5]))
+    assert jm.mse(estimator, **at, p11=0.6) == pytest.approx(beside.mean(), rel=1e-7)
+
+
+def test_an_accuracy_must_stay_a_share():
+    at = {"alpha": 0.3, "n": 200, "p": 0.8}
+    errors = jm.mse("ppi", **at, delta_p00=[0.2, 0.21, 0, 0], delta_p11=[-0.8, 0, -0.81, 0])
+    assert np.isnan(errors).tolist() == [False, True, True, False]
+    with pytest.raises(ValueError, match=r"delta_p11=0.3 .* p=0.8 to 1.1.* -0.8 and 0.2"):
+        jm.mse("ppi", **at, delta_p11=0.3)
+
+
+def test_derivatives_in_drifts_that_were_left_out():
+    slopes = jm.gradient(jm.bias, ("delta_p00", "delta_p11"))
+    found = slopes("misclassification", alpha=0.3, n=1e15, p00=0.8, p11=0.7)
+    assert_allclose([*found.values()], [-0.7 / 0.5, 0.3 / 0.5])
 
 
 def assert_printed(value, printed, unit):

@@ -106,3 +106,23 @@ def test_awkward_results_draw_without_a_warning(function, arguments, words):
     fig = figure(jm.sweep(function, alpha=0.3, **arguments))
     fig.savefig(io.BytesIO(), format="raw", dpi=30)
     assert words in fig.get_suptitle()
+
+
+@pytest.mark.parametrize("axes", [{"p": P}, {"p00": P, "p11": P}], ids=["line", "map"])
+def test_unreliable_cells_are_hatched(axes):
+    def hatches(fig):
+        found = [getattr(part, "hatches", [part.get_hatch()]) for part in fig.axes[0].collections]
+        return {hatch for several in found for hatch in several if hatch}
+
+    surface = jm.surface(alpha=0.3, n=300, **axes)
+    assert "//" not in hatches(figure(surface))
+    fig = figure(surface.assign(reliable=jm.sweep(jm.reliable, alpha=0.3, n=300, **axes)))
+    assert "//" in hatches(fig)
+    assert "the formulas are not reliable" in legend(fig)
+
+
+def test_own_estimators_get_colours_of_their_own():
+    among = (lambda table, rate, _: rate, lambda table, rate, _: 0.3)
+    fig = figure(jm.sweep(jm.best_estimator, among=among, alpha=0.4, n=100, p00=P, p11=P))
+    assert legend(fig)[:2] == ["own", "own_2"]
+    assert colour_at(fig, 0.9, 0.9) != pytest.approx(colour_at(fig, 0.55, 0.95), abs=0.1)

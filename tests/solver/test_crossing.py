@@ -32,9 +32,10 @@ def test_reference_boundaries(axis):
             assert after == (pytest.approx(crossings[1], rel=1e-10), Status.FOUND, 1 - winner)
 
 
-def agreement(axis, seed, count, points=1500, **options):
+def agreement(axis, seed, count, points=1500, drifts=(), **options):
     """The shares of scenarios with the right first crossing and winner, and the right status."""
     at = textbook.without(textbook.scenarios(seed, count), axis)
+    at |= {name: np.random.default_rng(seed).uniform(-0.05, 0.005, count) for name in drifts}
     changes, low, high, winner = textbook.dense_scan(axis, at, points, **options)
     result = jm.boundary(solve_for=axis, **at, **options)
     assert not np.any(result.status == Status.NOT_CONVERGED)
@@ -60,6 +61,28 @@ def test_papers_pair_against_a_dense_scan(axis, options):
 )
 def test_every_pair_along_delta_or_n(index, between):
     assert agreement(AXES[index % 2], index, 200, 6000, between=between) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("axis", "drifts", "between"),
+    [
+        ("delta_p11", ["delta_p00"], ("misclassification", "classify_and_count")),
+        ("delta_p00", [], ("calibration", "mixed")),
+        ("delta", ["delta_p00", "delta_p11"], jm.PAPERS_PAIR),
+        ("n", ["delta_p11"], ("subtracted_bias", "ppi")),
+        ("alpha", ["delta_p00", "delta_p11"], jm.PAPERS_PAIR),
+    ],
+)
+def test_drifting_accuracy_against_a_dense_scan(axis, drifts, between):
+    first, status = agreement(axis, 4, 400, 4000, drifts, between=between)
+    assert min(first, status) >= (0.99 if axis == "alpha" else 1)
+
+
+def test_a_drifting_accuracy_limits_the_range():
+    at = {"alpha": 0.3, "n": 1000, "delta": 0.02, "solve_for": "p"}
+    assert jm.boundary(**at, delta_p00=0.6).status == Status.INVALID
+    free = jm.boundary(**at, delta_p00=0, delta_p11=0)
+    assert free == pytest.approx(jm.boundary(**at))
 
 
 @pytest.mark.parametrize(

@@ -20,12 +20,14 @@ pytestmark = pytest.mark.usefixtures("x64")
         lambda t: jnp.expm1(200 * t),
     ],
 )
-def test_solve_reaches_roots_that_plain_newton_does_not(shape):
+@pytest.mark.parametrize("offset", [0, 0.5, None], ids=["own guide", "wrong guide", "no guide"])
+def test_solve_reaches_roots_that_plain_newton_does_not(shape, offset):
     roots = np.random.default_rng(0).uniform(-1, 2, 200)
 
     def one(root):
         low, high = jnp.array(-1.0), jnp.array(2.0)
-        return newton.solve(lambda x: shape(x - root), low, high, shape(1.0) > 0, 1e-13)
+        guide = (lambda x: shape(x - root - offset)) if offset is not None else None
+        return newton.solve(lambda x: shape(x - root), low, high, shape(1.0) > 0, 1e-13, guide)
 
     assert_allclose(jax.jit(jax.vmap(one))(roots), roots, atol=2e-12, rtol=0)
 
@@ -52,7 +54,9 @@ def test_a_landmark_reveals_a_narrow_dip(start, stop, first):
 
     def search(*landmarks):
         ends = jnp.array(start), jnp.array(stop)
-        return scan.first_root(dip, lambda x: jnp.sign(dip(x)).astype("int8"), *ends, 32, landmarks)
+        return scan.first_root(
+            dip, lambda x: jnp.sign(dip(x)).astype("int8"), *ends, scan.shares(32), landmarks, dip
+        )
 
     assert not search(jnp.array(7.0)).found
     found = search(jnp.array(-1.0), jnp.array(0.41))
