@@ -27,7 +27,7 @@ _LONG_NAMES = {
     "undefined_probability": "share of test sets on which {} is undefined",
 }
 
-_SHARED_BY_ONE_SUM = dict.fromkeys((*DRIFTS, "population"), 4096)
+_SHARED_BY_ONE_SUM = dict.fromkeys((*DRIFTS, "population"), 2**20)
 _SHARED_BY_PRODUCTS = _SHARED_BY_ONE_SUM | {"p00": 128, "p": 512, "p11": 128, "alpha": 64}
 
 _remembered = lru_cache(maxsize=512)  # bounded, as users' estimators are without number
@@ -42,8 +42,10 @@ def _with_sharing(
     """
     if not method.is_exact:
         return quantity
-    if method.on_grid or not by_sums:
-        return replace(quantity, shared_axes=_SHARED_BY_PRODUCTS if method.on_grid else {})
+    if not by_sums:
+        return replace(quantity, shared_axes={})
+    if method.on_grid:  # its sums cancel down to a variance, which would leave float32 no digits
+        return replace(quantity, shared_axes=_SHARED_BY_PRODUCTS, needs_float64=True)
 
     def quickest(values: Mapping[str, Any]) -> Quantity:
         return under(method._replace(on_grid=planning.products_pay(values)))

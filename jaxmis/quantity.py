@@ -48,6 +48,8 @@ class Quantity:
 
     A tile holds one value of every other parameter.
     """
+    needs_float64: bool = False
+    """Whether it is computed in float64 even for a result in float32."""
     quickest: "Callable[[Mapping[str, Any]], Quantity] | None" = None
     """Chooses among equal quantities, for values that are known."""
 

@@ -4,6 +4,7 @@ scripts/setup benchmark && .venv/bin/python scripts/benchmark.py [--device gpu]
 """
 
 import argparse
+import itertools
 import math
 import os
 import platform
@@ -13,6 +14,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import baselines
+import exact_baselines
 import jax
 import numpy as np
 
@@ -132,13 +134,63 @@ def run_job(job: Job, device: str, quick: bool) -> bool:
     own, *others = (1e9 * took / count for took, count in zip(seconds, cells, strict=True))
     shape = " × ".join(map(str, sizes.values()))
     print(f"\n{job.name}: {shape} = {cells[0]:.1e} cells\n  {'jaxmis':34}{own:9.2f} ns a cell")
+    return judge(own, job.peers, others, "ns")
+
+
+def judge(own: float, peers: list[Peer], others: list[float], unit: str) -> bool:
     passed = True
-    for peer, other in zip(job.peers, others, strict=True):
+    for peer, other in zip(peers, others, strict=True):
         short = peer.floor is not None and other / own < peer.floor
         floor = f"floor {peer.floor:g}×{'  MISSED' * short}" if peer.floor else ""
-        print(f"  {peer.name:34}{other:9.2f} ns   jaxmis is {other / own:7.2f}× as fast   {floor}")
+        ratio = f"jaxmis is {other / own:7.2f}× as fast"
+        print(f"  {peer.name:34}{other:9.2f} {unit}   {ratio}   {floor}")
         passed &= not short
     return passed
+
+
+def run_exact(device: str, quick: bool) -> Iterator[bool]:
+    """The misclassification estimator's exact MSE, at a point and on a grid."""
+    ours = partial(jm.sweep, jm.mse, estimator="misclassification", method="exact", device=device)
+    point = {"alpha": 0.3, "n": 1003, "p00": 0.8, "p11": 0.7, "delta": 0.05}
+    simulation = [Peer("NumPy, 2 million test sets", exact_baselines.simulated_mse, 30)]
+    grid = make_axes({"alpha": 48, "p00": 101, "p11": 101})
+    grid |= {"n": 53 if quick else 403, "delta": 0.05}
+    scipys, hand_made = (
+        partial(exact_baselines.mse_by_products, binomials)
+        for binomials in (exact_baselines.scipy_binomials, exact_baselines.hand_made_binomials)
+    )
+    products = [
+        Peer("NumPy, SciPy's binomials", scipys, 4),
+        Peer("NumPy, hand-made ones", hand_made),
+    ]
+    for name, run, at, peers, error in [
+        ("exact, clipped MSE at a point", partial(ours, clip=True), point, simulation, 5e-3),
+        ("exact MSE, 48 × 101 × 101", ours, grid, products, 1e-8),
+    ]:
+        calls = [partial(each, **at) for each in (run, *(peer.run for peer in peers))]
+        for peer, call in zip(peers, calls[1:], strict=True):
+            np.testing.assert_allclose(calls[0](), call(), rtol=error, err_msg=peer.name)
+        own, *others = (1e3 * took for took in best_times(calls, 1 if quick else ROUNDS))
+        print(f"\n{name}, n = {at['n']}\n  {'jaxmis':34}{own:9.2f} ms")
+        yield judge(own, peers, others, "ms")
+
+
+def run_exact_calls(device: str) -> None:
+    sizes = (50, 1000, 20_000)
+    print(f"\n{'exact calls, ms a call, at n =':36}", *(f"{n:11,}" for n in sizes))
+    at: dict[str, Any] = {"alpha": 0.3, "method": "exact"}
+    jobs: dict[str, Callable[..., Any]] = {
+        "mse": partial(jm.mse, "misclassification", **at, p=0.8),
+        "boundary along δ": partial(jm.boundary, **at, p=0.8),
+        "boundary along p": lambda n, clip: jm.boundary(
+            **at, n=n, clip=clip, delta=n**-0.5, solve_for="p"
+        ),
+    }
+    with jax.default_device(find_device(device)):
+        for (name, job), clip in itertools.product(jobs.items(), (False, True)):
+            calls = [partial(job, n=n, clip=clip) for n in sizes]
+            times = [*best_times(calls[:2], ROUNDS), *best_times(calls[2:], 1)]
+            print(f"  {name + ', clipped' * clip:34}", *(f"{1e3 * took:11,.1f}" for took in times))
 
 
 def run_calls(device: str, quick: bool) -> None:
@@ -174,7 +226,10 @@ def main() -> None:
     versions = f"Python {platform.python_version()}, JAX {jax.__version__}, NumPy {np.__version__}"
     print(f"jaxmis {jm.__version__} on {device}; {os.cpu_count()} cores; {versions}")
     passed = [run_job(job, options.device, options.quick) for job in jobs()]
+    passed += run_exact(options.device, options.quick)
     run_calls(options.device, options.quick)
+    if not options.quick:
+        run_exact_calls(options.device)
     if not all(passed) and not options.quick:
         raise SystemExit("A floor was missed.")
 

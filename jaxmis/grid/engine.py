@@ -40,11 +40,12 @@ def evaluate(
     if quantity.quickest and cells > 1:
         quantity = quantity.quickest(values)
     is_cheap = quantity.shared_axes is None
+    dtypes = [np.dtype(output.dtype or dtype) for output in quantity.outputs]
+    dtype = np.dtype("float64") if quantity.needs_float64 else dtype
     with jax.enable_x64(dtype == np.float64), jax.disable_jit(False):
         if cells <= (BATCH_SIZES[-1] if is_cheap else 1) and not progress:
             return _in_one_batch(quantity, values, shape, dtype, device)
 
-        dtypes = [np.dtype(output.dtype or dtype) for output in quantity.outputs]
         dimensions = " × ".join(map(str, shape))
         size = cells * sum(each.itemsize for each in dtypes)
         require_memory(size, f"A result of {dimensions} = {cells:,} cells")

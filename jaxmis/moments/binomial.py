@@ -33,6 +33,7 @@ def _log_choose(trials: Array, count: Array) -> Array:
 
 
 @jax.custom_jvp
+@jax.jit  # only so that it is traced once
 def probability(count: Array, trials: Array, p: Array) -> Array:
     """The chance of `count` successes, and 0 for a count that cannot occur."""
     log_p, log_q = (jnp.maximum(log, _LOG_OF_ZERO) for log in (jnp.log(p), jnp.log1p(-p)))
@@ -50,6 +51,7 @@ def _probability_jvp(
     return probability(*primals), trials * (one_less - same) * tangents[2]
 
 
+@jax.jit
 def window(trials: Array, p: Array, depth: Array | float) -> tuple[Array, Array]:
     """The least and the greatest count to visit. Each tail beyond them is below exp(−depth).
 

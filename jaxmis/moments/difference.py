@@ -32,21 +32,27 @@ def mse_difference(between: Pair, method: Method, scenario: Scenario) -> Array:
     """D for one scenario. Two infinite MSEs tie, at 0."""
     if is_quadratic(between, method):
         return horner(_in_delta(between, method, scenario), scenario.delta)
+    return _of_totals(between, method, scenario)[0]
+
+
+def _of_totals(between: Pair, method: Method, scenario: Scenario) -> tuple[Array, Array]:
+    """D from the two MSEs, and the smaller of them."""
     first, second = (moments(estimator, method, scenario).mse for estimator in between)
     smaller = jnp.minimum(first, second)
-    rounding = Rounding.of(between, method, smaller).around(smaller)
-    return jnp.where(smaller == jnp.inf, 0, zero_within(first - second, rounding))
+    value = zero_within(first - second, Rounding.of(between, method, smaller).absolute)
+    return jnp.where(smaller == jnp.inf, 0, value), smaller
 
 
 def sign(between: Pair, method: Method, scenario: Scenario) -> Array:
     """D's sign as int8, or 0 where D is lost in the rounding of what it is summed from."""
-    if not is_quadratic(between, method):
-        return jnp.sign(mse_difference(between, method, scenario)).astype(jnp.int8)
-    coefficients = _in_delta(between, method, scenario)
-    value = horner(coefficients, scenario.delta)
-    size = horner(map(abs, coefficients), abs(scenario.delta))
-    if not is_papers_pair(between) or scenario.accuracy_drifts:  # else it is factored
-        size += 8 * jnp.minimum(*(moments(name, method, scenario).mse for name in between))
+    if is_quadratic(between, method):
+        coefficients = _in_delta(between, method, scenario)
+        value = horner(coefficients, scenario.delta)
+        size = horner(map(abs, coefficients), abs(scenario.delta))
+        if not is_papers_pair(between) or scenario.accuracy_drifts:  # else it is factored
+            size += 8 * _of_totals(between, method, scenario)[1]
+    else:
+        value, size = _of_totals(between, method, scenario)
     rounding = Rounding.of(between, method, value).around(
         jnp.minimum(size, jnp.finfo(value.dtype).max)
     )

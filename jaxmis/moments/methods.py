@@ -59,10 +59,12 @@ class Rounding(NamedTuple):
     @classmethod
     def of(cls, among: tuple[Estimator, ...], method: Method, like: Array) -> "Rounding":
         eps = float(jnp.finfo(like.dtype).eps)
-        if not method.is_exact and all(is_affine(each, method) for each in among):
-            return cls(ROUNDING_ULPS * eps)
+        floor = (ROUNDING_ULPS * eps) ** 2
+        if not method.is_exact:
+            is_closed_form = all(is_affine(each, method) for each in among)
+            return cls(ROUNDING_ULPS * eps) if is_closed_form else cls(eps**0.7, floor)
         # A grid's sums hold squared estimates, not squared errors, so they cancel further.
-        return cls(eps**0.7, 4 * eps if method.on_grid else (ROUNDING_ULPS * eps) ** 2)
+        return cls(eps**0.55, 4 * eps if method.on_grid else floor)
 
     def around(self, size: Term) -> Array:
         return self.relative * size + self.absolute if self.absolute else self.relative * size

@@ -101,8 +101,8 @@ def _by_scan(
         is_plain = is_papers_pair(between) and not at(start).accuracy_drifts
         nodes, guide = scan.shares(32 if is_plain else 96), partial(d, method)
     else:
-        # Along a drift, clipping only bends a quadratic.
-        is_plain = named and axis in DRIFTS
+        # Along a drift, clipping only bends the papers' quadratic.
+        is_plain = is_papers_pair(between) and axis in DRIFTS
         nodes = scan.shares(16 if is_plain else 32, sparse_ends=is_plain)
         guide = partial(d, Method("refined")) if named else None
     search = scan.first_root(partial(d, method), sign, start, stop, nodes, points, guide)

@@ -9,14 +9,14 @@ from jaxmis.moments.methods import moments
 from jaxmis.moments.scenario import Scenario
 from jaxmis.solver.crossing import Values, first_crossing
 
-_MOST_ERROR, _LEAST_DEVIATIONS = 0.04, 1.5
+_MOST_ERROR, _LEAST_DEVIATIONS, _FEWEST_IN_A_CLASS = 0.1, 1.5, 5
 
 
 def reliable(values: Values, within: tuple[Array, Array] | None) -> Array:
-    """2(v0 + v1)/(s²h) + 3|δ_refined/δ − 1| < 0.04, and α + δ is not near 0 or 1.
+    """4(v0 + v1)/(s²h) + 3|δ_refined/δ − 1| < 0.1√h, α + δ is not near 0 or 1, no class is tiny.
 
     The first term measures the noise of ŝ, and the second that of the counts. Near 0 and 1,
-    clipping changes the misclassification estimator.
+    clipping changes the misclassification estimator. The weights were fitted to exact boundaries.
     """
     asymptotic = Method("asymptotic")
     drift, refined = (
@@ -26,9 +26,13 @@ def reliable(values: Values, within: tuple[Array, Array] | None) -> Array:
     scenario = Scenario.of(values | {"delta": drift})
     at = Sampling(scenario.classifier, scenario.symbols)
     noise = sum(at.accuracy_variances()) * at.c.inverse_s**2 / at.c.h
-    error = 2 * noise + 3 * abs(refined / drift - 1)
+    error = (4 * noise + 3 * abs(refined / drift - 1)) / jnp.sqrt(at.c.h)
 
     misclassification = moments("misclassification", asymptotic, scenario)
     centre = at.with_accuracy_drift(at.positives, at.c.inverse_s)
     room = jnp.minimum(centre, 1 - centre)
-    return (error < _MOST_ERROR) & (room > _LEAST_DEVIATIONS * jnp.sqrt(misclassification.variance))
+    return (
+        (error < _MOST_ERROR)
+        & (room > _LEAST_DEVIATIONS * jnp.sqrt(misclassification.variance))
+        & (scenario.n * jnp.minimum(at.c.alpha, 1 - at.c.alpha) >= _FEWEST_IN_A_CLASS)
+    )

@@ -14,6 +14,7 @@ from jaxmis.solver import newton
 from jaxmis.solver.newton import Function
 
 _NEAR_AN_END = (1e-12, 1e-7, 1e-6, 1e-5, 4e-5, 1.5e-4, 4e-4, 1e-3, 2e-3, 4e-3, 8e-3, 0.016)
+_FEW_NEAR_AN_END = (1e-12, 1e-6, 1e-4, 1e-3, 6e-3, 0.022)
 _NODES_AT_ONCE = 8
 _INDEX_BITS = 7
 
@@ -23,7 +24,8 @@ def shares(steps: int, *, sparse_ends: bool = False) -> NDArray[np.float64]:
 
     The ends themselves are often poles or ties, so it stops just short of them.
     """
-    end = np.array([share for share in _NEAR_AN_END[:: 1 + sparse_ends] if share < 1 / steps])
+    near = _FEW_NEAR_AN_END if sparse_ends else _NEAR_AN_END
+    end = np.array([share for share in near if share < 1 / steps])
     return np.concatenate([end, np.arange(1, steps) / steps, 1 - end[::-1]])
 
 

@@ -218,7 +218,7 @@ def test_compare_is_exact_and_clipped_with_the_papers_beside_it(run, run_json):
     assert report["best"] == min(report["rows"], key=lambda row: row["mse"])["estimator"]
     assert [len(report[key]) for key in ("ranges", "papers_ranges")] == [3, 3]
     out = run(command)[1]
-    assert 0 < out.index(" 0.1507") < out.index("The same by the papers'") < out.index(" 0.11545")
+    assert 0 < out.index(" 0.1507") < out.index("The same by the papers'") < out.index(" 0.11547")
 
 
 def test_compare_recommends_nothing_that_is_often_undefined(run_json):

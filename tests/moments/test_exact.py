@@ -126,6 +126,14 @@ def test_matrix_products_for_the_boundary_and_its_derivative():
     assert slopes.d_p[1, 1] == pytest.approx((high - low) / 2e-5, rel=1e-6)
 
 
+@pytest.mark.usefixtures("by_products")
+def test_matrix_products_keep_their_digits_for_a_float32_result():
+    at = {"alpha": 0.8, "n": 3000, "p": np.array([0.98, 0.99])}
+    grid = jm.sweep(jm.variance, estimator="baseline", **at, method="exact", dtype="float32")
+    assert grid.dtype == np.float32
+    assert_allclose(grid, 0.16 / 3000, rtol=2e-7)
+
+
 def test_products_are_chosen_where_scenarios_share_their_tables():
     def pay(n, points):
         alpha, p00, p11 = np.ix_(*[np.linspace(0.55, 0.95, points)] * 3)

@@ -89,7 +89,8 @@ def test_the_derivative_along_n_is_that_of_the_trend():
     assert slope(**at, **CLIPPED) == pytest.approx(slope(**at, method="refined"), rel=0.02)
 
 
-def test_where_the_papers_boundary_is_reliable():
+@pytest.mark.parametrize("is_symmetric", [False, True])
+def test_where_the_papers_boundary_is_reliable(is_symmetric):
     random = np.random.default_rng(0)
     at = {
         "alpha": random.uniform(0.03, 0.7, 300),
@@ -97,6 +98,7 @@ def test_where_the_papers_boundary_is_reliable():
         "p00": random.uniform(0.6, 0.99, 300),
         "p11": random.uniform(0.6, 0.99, 300),
     }
+    at["p11"] = at["p00" if is_symmetric else "p11"]
     error = abs(jm.boundary(**at, **CLIPPED).crossing / jm.boundary(**at).crossing - 1)
     reliable = jm.reliable(**at)
     assert (error[reliable] < 0.1).mean() >= 0.98
