@@ -11,9 +11,11 @@ from typing import TYPE_CHECKING, Any
 
 from jaxmis._version import __version__
 from jaxmis.estimators import ESTIMATORS, KLOOS_FIVE, PAPERS_PAIR, Table
-from jaxmis.results import Assessment, Boundary, Ranking, Status
+from jaxmis.results import Assessment, Boundary, Interval, Ranking, Status
 
 if TYPE_CHECKING:
+    from jaxmis.advice.planning import plan
+    from jaxmis.advice.result import Advice, advise
     from jaxmis.api import (
         assess,
         best_estimator,
@@ -35,12 +37,15 @@ __all__ = [
     "ESTIMATORS",
     "KLOOS_FIVE",
     "PAPERS_PAIR",
+    "Advice",
     "Assessment",
     "Boundary",
+    "Interval",
     "Ranking",
     "Status",
     "Table",
     "__version__",
+    "advise",
     "assess",
     "best_estimator",
     "bias",
@@ -49,6 +54,7 @@ __all__ = [
     "gradient",
     "mse",
     "mse_difference",
+    "plan",
     "reliable",
     "simulate",
     "surface",
@@ -57,12 +63,14 @@ __all__ = [
     "variance",
 ]
 
+_HOMES = {"Advice": "advice.result", "advise": "advice.result", "plan": "advice.planning"}
+
 
 def __getattr__(name: str) -> Any:
     # JAX takes half a second to import, which `jaxmis --help` should not pay.
     if name not in __all__:
         raise AttributeError(f"module 'jaxmis' has no attribute {name!r}")
-    globals()[name] = getattr(import_module("jaxmis.api"), name)
+    globals()[name] = getattr(import_module(f"jaxmis.{_HOMES.get(name, 'api')}"), name)
     return globals()[name]
 
 

@@ -15,7 +15,6 @@ from typing import TYPE_CHECKING, Any, cast
 
 import jax
 import numpy as np
-from jax.core import Tracer
 from jax.typing import DTypeLike
 
 from jaxmis import arguments, catalogue, checks
@@ -143,7 +142,7 @@ def simulate(
     """
     values = arguments.scenario("simulate", parameters, ("estimator", "draws", "seed", "clip"))
     (chosen,), closure = arguments.estimators("estimator", estimator)
-    if closure or any(isinstance(value, Tracer) for value in values.values()):
+    if closure or any(map(checks.is_traced, values.values())):
         raise TypeError("simulate draws with NumPy, so it cannot take values that JAX is tracing.")
     values["n"] = checks.drawable(values["n"])
     if not broadcast_shape(values):
@@ -240,7 +239,7 @@ def boundary(
     if axis != "n" or not how.is_exact:
         return _with_range(call, within, axis)
     call = _with_range(call, (1, LARGEST_EXACT_N) if within is None else within, axis)
-    known = [float(end) for end in call.options["within"] if not isinstance(end, Tracer)]
+    known = [float(end) for end in call.options["within"] if not checks.is_traced(end)]
     checks.within_exact_limit(f"within={within}", max(known, default=1))
     return call
 

@@ -9,12 +9,12 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxmis.estimators import Estimator, Method, Pair, is_affine
-from jaxmis.moments import closed_forms, difference, methods, planning, ranking
+from jaxmis.moments import closed_forms, difference, methods, planning, ranking, screening
 from jaxmis.moments.scenario import Classifier, Scenario
 from jaxmis.parameters import DRIFTS, PARAMETERS, split_p
 from jaxmis.quantity import Output, Quantity, Values
 from jaxmis.results import NO_WINNER, Assessment, Boundary, Ranking, Status
-from jaxmis.solver import reliability
+from jaxmis.solver import reliability, whole
 from jaxmis.solver.crossing import first_crossing
 
 WITHIN = ("within_start", "within_stop")
@@ -125,6 +125,23 @@ def reliable() -> Quantity:
 
     long_name = "the papers' boundary is within 10% of the exact, clipped one"
     return Quantity("reliable", point, (Output("reliable", long_name, "bool", False),))
+
+
+@cache
+def labels_needed(estimator: str) -> Quantity:
+    """The size from which the exact, clipped RMSE stays within the value "rmse", up to n."""
+
+    def point(values: Values) -> tuple[Array]:
+        scenario = Scenario.of({name: value for name, value in values.items() if name != "rmse"})
+
+        def is_enough(n: Array) -> Array:
+            method, at = Method("exact", clip=True), scenario._replace(n=n)
+            return screening.is_within(estimator, method, at, values["rmse"] ** 2)
+
+        # A finite population makes each sum many times dearer, and only approximate.
+        return (whole.holds_from(is_enough, scenario.n, 0.01 * ("population" in values)),)
+
+    return Quantity("plan", point, (Output("n", "labels needed"),), shared_axes={})
 
 
 def _apart_from_range(values: Values) -> tuple[Values, tuple[Array, Array] | None]:

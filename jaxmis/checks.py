@@ -1,6 +1,5 @@
 """Checks on what users pass in. Each error names the argument, its value and what is allowed."""
 
-import difflib
 import numbers
 import reprlib
 import sys
@@ -8,12 +7,11 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-import jax
 import numpy as np
-from jax.core import Tracer
 
 from jaxmis.estimators import ALIASES, LARGEST_EXACT_N
 from jaxmis.parameters import OPTIONAL, PARAMETERS, Parameter, drift_is_feasible, drifting
+from jaxmis.wording import near_miss
 
 _MEANT = {
     alias: name
@@ -22,11 +20,19 @@ _MEANT = {
 }
 
 
+def _is_jax(value: Any) -> bool:
+    jax = sys.modules.get("jax")  # `advise` checks its counts without importing JAX
+    return jax is not None and isinstance(value, jax.Array)
+
+
+def is_traced(value: Any) -> bool:
+    return _is_jax(value) and isinstance(value, sys.modules["jax"].core.Tracer)
+
+
 def _near_miss(word: Any, allowed: Collection[str]) -> str:
-    meant = {name: name for name in allowed}
-    meant |= {alias: name for alias, name in _MEANT.items() if name in allowed}
-    matches = difflib.get_close_matches(str(word).strip().lower(), meant, n=1)
-    return f" Did you mean {meant[matches[0]]!r}?" if matches else ""
+    return near_miss(
+        word, allowed, {alias: name for alias, name in _MEANT.items() if name in allowed}
+    )
 
 
 def choice(argument: str, value: Any, allowed: Collection[str], or_else: str = "") -> str:
@@ -55,6 +61,16 @@ def count(argument: str, value: Any, least: int) -> int:
     return int(value)
 
 
+def fraction(argument: str, value: Any, low: float = 0, high: float = 1) -> float:
+    """One number that is not among the parameters."""
+    if np.ndim(number := real(argument, value)):
+        raise TypeError(f"{argument} must be a single number, not {reprlib.repr(value)}.")
+    if not low <= number <= high:
+        hint = _as_fraction(Parameter(argument, "", "", low, 1, low), float(number))
+        raise ValueError(f"{argument} must be between {low:g} and {high:g}, not {number:g}.{hint}")
+    return float(number)
+
+
 def function_name(function: Any, unnamed: str = "result") -> str:
     if not callable(function):
         raise TypeError(
@@ -67,6 +83,8 @@ def function_name(function: Any, unnamed: str = "result") -> str:
 @contextmanager
 def traceable(function: str) -> Iterator[None]:
     """Around the tracing of a user's function."""
+    import jax
+
     try:
         yield
     except (jax.errors.TracerArrayConversionError, jax.errors.ConcretizationTypeError) as error:
@@ -101,10 +119,10 @@ def real(name: str, value: Any, allowed: str = "") -> Any:
     if np.ma.is_masked(value):
         raise ValueError(f"{name} has masked cells. Fill or drop them first.")
     try:
-        array = value if isinstance(value, jax.Array) else np.asarray(value)
+        array = value if _is_jax(value) else np.asarray(value)
     except ValueError:  # rows of unequal length
         array = np.asarray(None)
-    if not jax.numpy.isdtype(array.dtype, ("integral", "real floating")):
+    if not array.dtype.name.startswith(("int", "uint", "float", "bfloat")):
         raise TypeError(
             f"{name} must be a number or an array of numbers{allowed}, "
             f"not the {type(value).__name__} {reprlib.repr(value)}."
@@ -120,7 +138,7 @@ def parameter(name: str, value: Any) -> Any:
     value = real(name, value, f", {spec.domain}")
     if type(value) is float and spec.contains(value):
         return value
-    if not isinstance(value, Tracer):
+    if not is_traced(value):
         array = np.asarray(value)
         if not (spec.contains(array.min()) and spec.contains(array.max())):
             raise ValueError(_outside(spec, array))
@@ -167,7 +185,7 @@ def parameters(given: Mapping[str, Any], needed: Iterable[str]) -> dict[str, Any
 
 def _whole_size(n: Any) -> Any:
     """`n` where test sets are enumerated or drawn. It may miss a whole number by rounding."""
-    if isinstance(n, Tracer):
+    if is_traced(n):
         raise TypeError(
             "n is being traced by JAX, but the exact method and simulate need a concrete whole "
             "number. Make n a constant or a static argument, or use method='refined'."
@@ -179,7 +197,7 @@ def _whole_size(n: Any) -> Any:
             "n must be a whole number for the exact method and simulate, not "
             f"{sizes[is_fraction].flat[0]:.15g}. Round it, or use method='refined'."
         )
-    return n if isinstance(n, jax.Array) else whole if whole.ndim else float(whole)
+    return n if _is_jax(n) else whole if whole.ndim else float(whole)
 
 
 def within_exact_limit(shown: str, largest: float) -> None:
@@ -221,7 +239,7 @@ def single_scenario(values: Mapping[str, Any], eps: float) -> None:
 def fits_precision(values: Mapping[str, Any], dtype: np.dtype) -> None:
     """Refuse a value that is in its domain only until it is rounded."""
     for name, value in values.items():
-        if name in PARAMETERS and not isinstance(value, jax.Array):
+        if name in PARAMETERS and not _is_jax(value):
             for extreme in (np.min(value), np.max(value)):
                 with np.errstate(over="ignore"):
                     rounded = dtype.type(extreme)
@@ -242,7 +260,7 @@ def search_range(value: Any, axis: str) -> tuple[Any, Any]:
     start, stop = (real("within", end) for end in value)
     if np.ndim(start) or np.ndim(stop):
         raise TypeError(wanted)
-    if not isinstance(start, Tracer) and not isinstance(stop, Tracer):
+    if not is_traced(start) and not is_traced(stop):
         low, high = sorted((float(start), float(stop)))
         if not low < high:
             raise ValueError(wanted)

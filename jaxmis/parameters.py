@@ -79,6 +79,10 @@ DRIFTS = {"delta": "alpha", "delta_p00": "p00", "delta_p11": "p11"}
 OPTIONAL = ("delta_p00", "delta_p11", "population")
 """A call that leaves these out gets a kernel without them."""
 
+SAMPLINGS = ("random", "by_truth", "by_prediction")
+TARGETS = ("rate", "units")
+MOST_PERIODS = 10_000
+
 
 def split_p(values: Mapping[str, Any]) -> dict[str, Any]:
     """The same values, with `p` written out as `p00` and `p11`."""

@@ -45,3 +45,10 @@ class Ranking(NamedTuple):
     """Index into `among` of the lowest MSE, the first of any that tie; −1 for a bad cell."""
     margin: Any
     """The runner-up's RMSE over the winner's, so 1 marks a tie."""
+
+
+class Interval(NamedTuple):
+    estimate: float
+    """NaN if there is none."""
+    lower: float
+    upper: float

@@ -9,7 +9,7 @@ import numpy as np
 
 from jaxmis import estimators
 from jaxmis.estimators import Estimator, Table
-from jaxmis.grid.devices import require_memory
+from jaxmis.memory import require_memory
 from jaxmis.parameters import drift_is_feasible, drifting, split_p
 
 _ARRAYS_HELD = 12
@@ -23,7 +23,7 @@ def draw_estimates(
     """The scenarios' broadcast shape, then an axis of draws; NaN where there is no estimate."""
     at = {name: np.asarray(value, float)[..., None] for name, value in split_p(values).items()}
     shape = np.broadcast_shapes(*(value.shape for value in at.values()), (draws,))
-    require_memory(8 * _ARRAYS_HELD * math.prod(shape), f"{math.prod(shape):,} draws")
+    require_memory(8 * _ARRAYS_HELD * math.prod(shape), f"{math.prod(shape):,} draws", "Use fewer.")
     random = np.random.default_rng(seed)
 
     n = at["n"].astype(np.int64)

@@ -8,11 +8,14 @@ import itertools
 import math
 import os
 import platform
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
+import advice_jobs
 import baselines
 import exact_baselines
 import jax
@@ -175,6 +178,15 @@ def run_exact(device: str, quick: bool) -> Iterator[bool]:
         yield judge(own, peers, others, "ms")
 
 
+def run_advice(quick: bool) -> Iterator[bool]:
+    with tempfile.TemporaryDirectory() as folder:
+        for name, ours, *peer in advice_jobs.jobs(Path(folder), quick):
+            peers = [Peer(*peer)]
+            own, other = best_times([ours, peers[0].run], 1 if quick else ROUNDS)
+            print(f"\n{name}\n  {'jaxmis':34}{1e3 * own:9.2f} ms")
+            yield judge(1e3 * own, peers, [1e3 * other], "ms")
+
+
 def run_exact_calls(device: str) -> None:
     sizes = (50, 1000, 20_000)
     print(f"\n{'exact calls, ms a call, at n =':36}", *(f"{n:11,}" for n in sizes))
@@ -227,6 +239,7 @@ def main() -> None:
     print(f"jaxmis {jm.__version__} on {device}; {os.cpu_count()} cores; {versions}")
     passed = [run_job(job, options.device, options.quick) for job in jobs()]
     passed += run_exact(options.device, options.quick)
+    passed += run_advice(options.quick)
     run_calls(options.device, options.quick)
     if not options.quick:
         run_exact_calls(options.device)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import jaxmis as jm
-from jaxmis.cli import files, options, text
+from jaxmis.cli import data_commands, files, options, text
 from jaxmis.cli.cache import use_compilation_cache
 from jaxmis.cli.options import (
     Between,
@@ -195,6 +195,10 @@ def compare(
     print(text.strict_json(report) if as_json else comparison.as_text(report))
 
 
+app.command()(data_commands.advise)
+app.command()(data_commands.plan)
+
+
 def _surface_with_reliability(**arguments: Any) -> "xr.Dataset":
     """The surface, and for the papers' own boundary where it can be trusted."""
     result = jm.surface(**arguments)
@@ -220,7 +224,7 @@ def _run_grid(
 ) -> None:
     import numpy as np
 
-    files.check_targets(out, plot)
+    files.check_targets(out, plot, files.GRID_WRITERS)
     if plot and not any(np.size(arguments.get(name, 0)) > 1 for name in PARAMETERS):
         raise ValueError("--plot needs a parameter with several values, such as --p 0.5:1:200.")
     use_compilation_cache()
@@ -228,5 +232,5 @@ def _run_grid(
 
     from jaxmis.cli import report
 
-    files.save(result, out, plot)
+    files.save(result, out, plot, files.GRID_WRITERS)
     print(report.as_json(result) if as_json else report.as_text(result))

@@ -2,15 +2,17 @@
 
 import os
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from jaxmis.advice.result import Advice
     from jaxmis.cli.frames import Result
 
-Writer = Callable[["Result", Path], None]
+Writers = dict[str, dict[str, Callable[[Any, Path], None]]]
+"""For each option, the function that writes each suffix."""
 
 
 def _write_netcdf(result: "Result", path: Path) -> None:
@@ -41,27 +43,51 @@ def _write_plot(result: "Result", path: Path) -> None:
     figure(result).savefig(path)
 
 
-WRITERS: dict[str, dict[str, Writer]] = {
+def _write_advice_csv(advice: "Advice", path: Path) -> None:
+    def as_text(name: str) -> str:
+        """A spreadsheet would run a name that starts like a formula."""
+        return f"'{name}" if name.lstrip().startswith(("=", "+", "-", "@")) else name
+
+    advice.summary.rename(index=as_text).assign(level=advice.level).to_csv(path)
+
+
+def _write_advice_plot(advice: "Advice", path: Path) -> None:
+    from jaxmis.plot import advice_figure
+
+    advice_figure(advice).savefig(path)
+
+
+_PICTURES = (".png", ".svg", ".pdf")
+GRID_WRITERS: Writers = {
     "--out": {".nc": _write_netcdf, ".csv": _write_csv},
-    "--plot": dict.fromkeys((".png", ".svg", ".pdf"), _write_plot),
+    "--plot": dict.fromkeys(_PICTURES, _write_plot),
+}
+ADVICE_WRITERS: Writers = {
+    "--out": {".csv": _write_advice_csv},
+    "--plot": dict.fromkeys(_PICTURES, _write_advice_plot),
 }
 
 
 def _targets(out: Path | None, plot: Path | None) -> dict[str, Path]:
-    paths = zip(WRITERS, (out, plot), strict=True)
-    return {option: path.expanduser() for option, path in paths if path}
+    paths = {"--out": out, "--plot": plot}
+    return {option: path.expanduser() for option, path in paths.items() if path}
 
 
-def check_targets(out: Path | None, plot: Path | None) -> None:
-    """Refuse a file that could not be written, before any work is done."""
+def check_targets(
+    out: Path | None, plot: Path | None, writers: Writers, inputs: Iterable[Path | None] = ()
+) -> None:
+    """Refuse a file that could not be written, or is being read, before any work is done."""
+    read = [path.expanduser() for path in inputs if path and path.expanduser().exists()]
     for option, path in _targets(out, plot).items():
         folder = path.resolve().parent
-        if path.suffix.lower() not in WRITERS[option]:
-            problem = f"the name must end in one of {', '.join(WRITERS[option])}"
+        if path.suffix.lower() not in writers[option]:
+            problem = f"the name must end in one of {', '.join(writers[option])}"
         elif not folder.is_dir():
             problem = f"the folder {folder} does not exist"
         elif path.exists() and not path.is_file():
             problem = "that is not a plain file"
+        elif path.exists() and any(map(path.samefile, read)):
+            problem = "that would replace the labels"
         elif not os.access(folder, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
             problem = "no permission to write there"
         else:
@@ -69,7 +95,7 @@ def check_targets(out: Path | None, plot: Path | None) -> None:
         raise ValueError(f"{option} {path}: {problem}.")
 
 
-def save(result: "Result", out: Path | None, plot: Path | None) -> None:
+def save(result: Any, out: Path | None, plot: Path | None, writers: Writers) -> None:
     """Write the files beside their targets, and move them into place once all are whole."""
     with ExitStack() as drafts:
         moves = {}
@@ -79,7 +105,7 @@ def save(result: "Result", out: Path | None, plot: Path | None) -> None:
                 tempfile.TemporaryDirectory(prefix=".jaxmis-", dir=target.parent)
             )
             draft = Path(folder, path.name)
-            WRITERS[option][path.suffix.lower()](result, draft)
+            writers[option][path.suffix.lower()](result, draft)
             if target.exists():
                 draft.chmod(target.stat().st_mode)
             moves[draft] = target

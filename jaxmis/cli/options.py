@@ -2,7 +2,7 @@
 
 import inspect
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -43,15 +43,18 @@ Progress = Annotated[
 Json = Annotated[bool, typer.Option("--json", help="Print JSON in place of a table.")]
 
 
-def with_parameters(metavar: str) -> Callable[[Command], Command]:
-    """Give a command that ends in `**parameters` an option for each row of the parameter table."""
+def with_parameters(
+    metavar: str, names: Iterable[str] = PARAMETERS
+) -> Callable[[Command], Command]:
+    """Give a command that ends in `**parameters` an option for each of these parameters."""
 
     def decorate(command: Command) -> Command:
         annotations = {
             name: Annotated[
-                str | None, typer.Option(*_spellings(name), metavar=metavar, help=_help(spec))
+                str | None,
+                typer.Option(*_spellings(name), metavar=metavar, help=_help(PARAMETERS[name])),
             ]
-            for name, spec in PARAMETERS.items()
+            for name in names
         }
         added = [
             inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=hint)

@@ -2,10 +2,11 @@
 
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from jaxmis.parameters import DRIFTS, PARAMETERS
+from jaxmis.wording import points, printable
 
 
 def cell(value: Any) -> str:
@@ -13,15 +14,16 @@ def cell(value: Any) -> str:
         return "-"
     if isinstance(value, float):
         return f"{value + 0.0:.6g}"  # adding zero drops the sign of −0
-    return f"{value:,}" if type(value) is int else str(value)
+    return f"{value:,}" if type(value) is int else printable(str(value))
 
 
-def table(rows: Sequence[Mapping[str, Any]]) -> str:
-    """Aligned columns under their names: words to the left, numbers to the right."""
+def table(rows: Sequence[Mapping[str, Any]], right: Collection[str] = ()) -> str:
+    """Aligned columns under their names: words to the left, numbers and `right` to the right."""
     columns = []
     for name in rows[0]:
         cells = [name, *(cell(row[name]) for row in rows)]
-        align = str.ljust if any(isinstance(row[name], str) for row in rows) else str.rjust
+        has_words = name not in right and any(isinstance(row[name], str) for row in rows)
+        align = str.ljust if has_words else str.rjust
         columns.append([align(text, max(map(len, cells))) for text in cells])
     return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))
 
@@ -29,9 +31,8 @@ def table(rows: Sequence[Mapping[str, Any]]) -> str:
 def in_words(name: str, value: float) -> str:
     """A value with its unit, so that 0.05 meant as 0.05% is noticed."""
     spec = PARAMETERS[name]
-    unit = " points" if name in DRIFTS else "%"
-    amount = f"{100 * value:.8g}{unit}" if spec.is_fraction else f"{value:,.12g}"
-    return f"{spec.meaning} {amount}"
+    amount = f"{100 * value:.8g}%" if spec.is_fraction else f"{value:,.12g}"
+    return f"{spec.meaning} {points(value) if name in DRIFTS else amount}"
 
 
 def strict_json(document: Any) -> str:

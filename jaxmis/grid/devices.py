@@ -1,17 +1,12 @@
-"""The device that a job runs on, and the resources that it may use."""
+"""The device that a job runs on, and how many threads feed it."""
 
 import os
 
 import jax
-import psutil
 
 from jaxmis import checks
 
 DEVICES = ("cpu", "gpu")
-
-
-class TooLargeError(MemoryError, ValueError):
-    """A request whose result would not fit in memory."""
 
 
 def find_device(device: "str | jax.Device | None") -> jax.Device:
@@ -41,18 +36,3 @@ def worker_count(device: jax.Device) -> int:
     if device.platform != "cpu":
         return 2
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def require_memory(size: int, what: str) -> None:
-    if size < 2**26:  # asking the system would take longer than such a job
-        return
-    available = psutil.virtual_memory().available
-    if size > 0.9 * available:
-        raise TooLargeError(
-            f"{what} would take {_in_units(size)}, and {_in_units(available)} of memory is free. "
-            "Use fewer points on an axis, or float32."
-        )
-
-
-def _in_units(size: int) -> str:
-    return f"{size / 1e9:,.1f} GB" if size < 1e12 else f"{size / 1e12:,.1f} TB"

@@ -14,10 +14,11 @@ from jax.sharding import make_single_device_sharding
 
 from jaxmis.fusion import CPU_OPTIONS, CPU_TILE_OPTIONS
 from jaxmis.grid import tiling
-from jaxmis.grid.devices import require_memory, worker_count
+from jaxmis.grid.devices import worker_count
 from jaxmis.grid.mapping import map_points
 from jaxmis.grid.progress import progress_bar
 from jaxmis.grid.tiling import Shape
+from jaxmis.memory import require_memory
 from jaxmis.quantity import Quantity, Values
 
 Compute = Callable[[tuple[slice, ...]], Iterable[Any]]
@@ -48,7 +49,11 @@ def evaluate(
 
         dimensions = " × ".join(map(str, shape))
         size = cells * sum(each.itemsize for each in dtypes)
-        require_memory(size, f"A result of {dimensions} = {cells:,} cells")
+        require_memory(
+            size,
+            f"A result of {dimensions} = {cells:,} cells",
+            "Use fewer points on an axis, or float32.",
+        )
         arrays = {name: np.asarray(value, dtype) for name, value in values.items()}
         arrays, simple_shape = tiling.simplify(arrays, shape or (1,), lengthen=is_cheap)
         results = [np.empty(simple_shape, each) for each in dtypes]

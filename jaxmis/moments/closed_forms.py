@@ -3,13 +3,16 @@
 Each docstring gives the formula for a classifier whose accuracy holds.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-import jax.numpy as jnp
-from jax import Array
+from jaxmis.moments.scenario import Classifier, Moments, Production, Term, where
 
-from jaxmis.moments.scenario import Classifier, Moments, Production, Term
+if TYPE_CHECKING:
+    from jax import Array
 
 
 @dataclass(frozen=True)
@@ -43,8 +46,8 @@ class Sampling(Production):
         positive = c.p11 * (1 - c.p00) * per_beta * self.inverse_count(c.beta_bar * per_beta)
         negative = c.p00 * (1 - c.p11) * per_beta_bar * self.inverse_count(c.beta * per_beta_bar)
         if drifted:
-            positive *= (1 + self.shift(per_beta)) ** 2
-            negative *= (1 - self.shift(per_beta_bar)) ** 2
+            positive = positive * (1 + self.shift(per_beta)) ** 2
+            negative = negative * (1 - self.shift(per_beta_bar)) ** 2
         return c.alpha * (1 - c.alpha) * (positive + negative)
 
     @property
@@ -110,7 +113,11 @@ def _mixed(c: Classifier, at: Sampling) -> Moments:
     step = at.apparent_drift**2 * (v0 + v1) * c.inverse_s**2
     covariance = c.alpha * (1 - c.alpha) * (c.p00 - c.p11) * c.s * c.inverse_spread * at.inverse_n
     variance = at.calibrated_variance(drifted=False) + step + 2 * at.apparent_drift * covariance
-    variance += at.rate_variance(c.inverse_s**2) + at.reference_variance((c.h * c.inverse_s) ** 2)
+    variance = (
+        variance
+        + at.rate_variance(c.inverse_s**2)
+        + at.reference_variance((c.h * c.inverse_s) ** 2)
+    )
     return Moments(at.drift_bias, variance, c.is_informative & c.predicts_both)
 
 
@@ -130,4 +137,4 @@ WITH_RAW_BIAS = ("classify_and_count", "subtracted_bias")
 
 def bias_slope(c: Classifier) -> Array:
     """h of Meertens et al.'s Lemma 1, and its limit 1 for a classifier with one answer."""
-    return jnp.where(c.predicts_both, c.h, 1)
+    return where(c.predicts_both, c.h, 1)

@@ -1,18 +1,24 @@
-"""One point of the parameter space, and the symbols that all methods share."""
+"""One point of the parameter space, and the symbols that all methods share.
+
+They work on NumPy arrays too, without importing JAX, which would double the time of `advise`.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import jax
-import jax.numpy as jnp
-from jax import Array
+import numpy as np
 
 from jaxmis.parameters import DRIFTS, PARAMETERS, split_p
 
+if TYPE_CHECKING:
+    from jax import Array
+
 Term = Any
-"""A JAX value or a `Polynomial`. Formulas only add, subtract and multiply these."""
+"""An array or a `Polynomial`. Formulas only add, subtract and multiply these, not in place."""
 
 
 class Moments(NamedTuple):
@@ -43,13 +49,13 @@ class Scenario(NamedTuple):
     """The traced values that users' own estimators read from outside themselves."""
 
     @classmethod
-    def of(cls, values: Mapping[str, Array]) -> "Scenario":
+    def of(cls, values: Mapping[str, Array]) -> Scenario:
         parameters = {name: value for name, value in values.items() if name in PARAMETERS}
         closure = {name: value for name, value in values.items() if name not in PARAMETERS}
         return cls(**split_p(parameters), closure=closure)
 
     @property
-    def classifier(self) -> "Classifier":
+    def classifier(self) -> Classifier:
         return Classifier(self.alpha, self.p00, self.p11)
 
     @property
@@ -59,7 +65,7 @@ class Scenario(NamedTuple):
         return {k: v if k in DRIFTS else 1 / v for k, v in given.items() if v is not None}
 
     @property
-    def production(self) -> "Production":
+    def production(self) -> Production:
         return Production(self.classifier, self.symbols)
 
     @property
@@ -67,14 +73,23 @@ class Scenario(NamedTuple):
         return self.delta_p00 is not None or self.delta_p11 is not None
 
 
+def where(condition: Array, if_true: Any, if_false: Any) -> Array:
+    return condition.__array_namespace__().where(condition, if_true, if_false)
+
+
 def zero_within(value: Array, tolerance: Array | float) -> Array:
     """Exactly zero where `value` is only rounding error, with its derivatives left as they are."""
-    return value - jax.lax.stop_gradient(jnp.where(abs(value) <= tolerance, value, 0))
+    error = where(abs(value) <= tolerance, value, 0)
+    if isinstance(error, np.ndarray):
+        return value - error
+    from jax.lax import stop_gradient
+
+    return value - stop_gradient(error)
 
 
 def _inverse(value: Array) -> Array:
     # Callers mask the result at zero. A finite stand-in keeps NaN out of their derivatives.
-    return 1 / jnp.where(value == 0, 1, value)
+    return 1 / where(value == 0, 1, value)
 
 
 @dataclass(frozen=True)
@@ -111,8 +126,8 @@ class Classifier:
     def s(self) -> Array:
         """s = p00 + p11 − 1, Youden's index. It is 0 at 0.3 and 0.7, whatever their rounding."""
         # 1 − p is exact for the larger of the two, so a small s keeps its digits.
-        s = jnp.where(self.p00 > self.p11, self.p11 - (1 - self.p00), self.p00 - (1 - self.p11))
-        return zero_within(s, float(jnp.finfo(s.dtype).eps))
+        s = where(self.p00 > self.p11, self.p11 - (1 - self.p00), self.p00 - (1 - self.p11))
+        return zero_within(s, float(s.__array_namespace__().finfo(s.dtype).eps))
 
     @cached_property
     def one_minus_s(self) -> Array:
@@ -179,9 +194,9 @@ class Production:
     def with_accuracy_drift(self, term: Term, slope: Array | float) -> Term:
         """term + slope·ε, where ε = α′δ11 − (1 − α′)δ00 is what these drifts add to β′."""
         if "delta_p00" in self.symbols:
-            term -= self.negatives * self.symbols["delta_p00"] * slope
+            term = term - self.negatives * self.symbols["delta_p00"] * slope
         if "delta_p11" in self.symbols:
-            term += self.positives * self.symbols["delta_p11"] * slope
+            term = term + self.positives * self.symbols["delta_p11"] * slope
         return term
 
     def shift(self, scale: Array | float = 1) -> Term:

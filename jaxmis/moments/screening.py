@@ -47,6 +47,14 @@ def compare(between: Pair, method: Method, scenario: Scenario, *, if_defined: bo
     return sequential_vmap(partial(_settle, between, method, if_defined))(known, scenario)
 
 
+def is_within(estimator: Estimator, method: Method, scenario: Scenario, mse: Array) -> Array:
+    """Whether an estimator's MSE is at most `mse`, and it is not undefined too often."""
+    zero = jnp.zeros_like(mse)
+    known = [_roughly(estimator, method, scenario), _Known(mse, mse, zero, zero)]
+    sign, counts = sequential_vmap(partial(_settle, (estimator,), method, True))(known, scenario)
+    return counts & (sign <= 0)
+
+
 def _settle(
     between: Pair, method: Method, if_defined: bool, known: list[_Known], scenario: Scenario
 ) -> Verdict:
@@ -60,7 +68,9 @@ def _settle(
         return Verdict(sign * counts, counts), barred | (counts & (sign != 0))
 
     def narrow(known: list[_Known], cut: Array) -> tuple[list[_Known], None]:
-        for index in sorted((0, 1), key=lambda index: not may_divide_by_youden(between[index])):
+        for index in sorted(
+            range(len(between)), key=lambda i: not may_divide_by_youden(between[i])
+        ):
             summed = partial(_summed, between, index, method, scenario, cut)
             known[index] = jax.lax.cond(verdict(*known)[1], partial(_same, known[index]), summed)
         return known, None

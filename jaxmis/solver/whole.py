@@ -10,7 +10,7 @@ from jax import Array
 from jaxmis.solver.newton import Search
 
 _EACH_ONE_UP_TO = 200
-_STEPS_TO_DOUBLE = 16
+_STEPS_PER_SCALE = 16
 
 
 class _Walk(NamedTuple):
@@ -22,6 +22,10 @@ class _Walk(NamedTuple):
     first_sign: Array
     changes: Array
     any_counts: Array
+
+
+def _step(scale: Array) -> Array:
+    return jnp.where(scale > _EACH_ONE_UP_TO, scale // _STEPS_PER_SCALE, 1)
 
 
 def first_change(
@@ -38,13 +42,13 @@ def first_change(
         return abs(walk.after - walk.before) > 1
 
     def unfinished(walk: _Walk) -> Array:
-        return is_bisecting(walk) | ((direction * (stop - walk.furthest) > 0) & (walk.changes < 2))
+        has_room = direction * (stop - walk.furthest) > 0
+        return is_bisecting(walk) | (has_room & (walk.changes < 2))
 
     # Walking and bisecting share one loop, so that `sign` is compiled once.
     def advance(walk: _Walk) -> _Walk:
-        scale = jnp.minimum(walk.furthest, span)
         has_begun = direction * (walk.furthest - start) >= 0
-        step = jnp.where(has_begun & (scale > _EACH_ONE_UP_TO), scale // _STEPS_TO_DOUBLE, 1)
+        step = jnp.where(has_begun, _step(jnp.minimum(walk.furthest, span)), 1)
         onward = walk.furthest + direction * jnp.minimum(step, abs(stop - walk.furthest))
         bisecting = is_bisecting(walk)
         x = jnp.where(bisecting, (walk.before + walk.after) // 2, onward)
@@ -67,3 +71,23 @@ def first_change(
     walk = jax.lax.while_loop(unfinished, advance, walk)
     signs = walk.first_sign > 0, walk.first_sign < 0
     return Search(walk.after, *signs, walk.changes > 0, walk.changes > 1), walk.any_counts
+
+
+def holds_from(holds: Callable[[Array], Array], largest: Array, resolution: float = 0) -> Array:
+    """The number from which `holds` is true up to `largest`; one more than that if it fails there.
+
+    It walks down in the same steps, and bisects to within one, or the share `resolution`.
+    """
+
+    def unfinished(state: tuple[Array, Array]) -> Array:
+        failed, held = state
+        return held - failed > jnp.maximum(1, resolution * failed)
+
+    def advance(state: tuple[Array, Array]) -> tuple[Array, Array]:
+        failed, held = state
+        onward = jnp.where(held > largest, largest, held - _step(held))
+        x = jnp.where(failed > 0, (failed + held) // 2, onward)
+        does_hold = holds(x)
+        return jnp.where(does_hold, failed, x), jnp.where(does_hold, x, held)
+
+    return jax.lax.while_loop(unfinished, advance, (jnp.zeros_like(largest), largest + 1))[1]

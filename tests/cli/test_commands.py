@@ -1,6 +1,4 @@
-import json
 import os
-import shlex
 import subprocess
 import sys
 
@@ -12,34 +10,10 @@ import xarray as xr
 from numpy.testing import assert_allclose
 
 import jaxmis as jm
-from jaxmis.cli import commands, files, frames, main
+from jaxmis.cli import files, frames
 from tests import enumeration, textbook
 
 POINT = "--alpha 0.3 --n 1000 --p00 0.8 --p11 0.7"
-
-
-@pytest.fixture
-def run(capsys, tmp_path, monkeypatch):
-    """Runs a command in an empty folder, and returns its exit status, output and errors."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(commands, "use_compilation_cache", lambda: None)
-
-    def run(command):
-        with pytest.raises(SystemExit) as ended:
-            main(shlex.split(command))
-        return ended.value.code, *capsys.readouterr()
-
-    return run
-
-
-@pytest.fixture
-def run_json(run):
-    def run_json(command):
-        status, out, err = run(f"{command} --json")
-        assert (status, err) == (0, "")
-        return json.loads(out, parse_constant=pytest.fail)
-
-    return run_json
 
 
 def test_the_headline_job_in_a_process_of_its_own(tmp_path):
@@ -304,7 +278,7 @@ def test_a_failed_write_leaves_earlier_files_as_they_were(run, tmp_path, monkeyp
         path.write_text("half a pic")
         raise OSError("No space left on device")
 
-    monkeypatch.setitem(files.WRITERS["--plot"], ".png", fill_the_disk)
+    monkeypatch.setitem(files.GRID_WRITERS["--plot"], ".png", fill_the_disk)
     (tmp_path / "a.csv").write_text("earlier")
     status, _, err = run("surface --p 0.6,0.7 --out a.csv --plot a.png")
     assert (status, "No space left" in err) == (2, True)

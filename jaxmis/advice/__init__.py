@@ -1,0 +1,1 @@
+"""Counts of labels in; estimates, intervals and plans out."""

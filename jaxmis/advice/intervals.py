@@ -1,0 +1,118 @@
+"""An estimate with its draws, and the intervals that follow from them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxmis.advice.draws import Labels
+from jaxmis.estimators import DEFINITIONS, Table
+from jaxmis.results import Interval
+
+
+class Estimate(NamedTuple):
+    """Unclipped. Draws come as the least and the most that the bounds on the drifts allow."""
+
+    value: float
+    low: np.ndarray
+    high: np.ndarray
+
+    @classmethod
+    def of(cls, draws: np.ndarray) -> "Estimate":
+        return cls(float(draws[0]), draws[1:], draws[1:])
+
+    @property
+    def exists(self) -> bool:
+        return bool(np.isfinite(self.value))
+
+    def widened(self, below: np.ndarray | float, above: np.ndarray | float) -> "Estimate":
+        return Estimate(self.value, self.low - below, self.high + above)
+
+    def limits(self, level: float) -> tuple[float, float]:
+        """Equal tails."""
+        tail = int(len(self.low) * (1 - level) / 2)
+        return float(np.partition(self.low, tail)[tail]), float(
+            -np.partition(-self.high, tail)[tail]
+        )
+
+
+NO_ESTIMATE = Estimate(np.nan, np.empty(0), np.empty(0))
+
+
+def for_rate(estimate: Estimate, level: float) -> Interval:
+    """An interval that lies mostly outside [0, 1] slides in, as cutting it would leave a sliver."""
+    if not estimate.exists:
+        return Interval(np.nan, 0.0, 1.0)
+    value, (lower, upper), middle = estimate.value, estimate.limits(level), estimate.limits(0)
+    upper += max(0, -value, -middle[1])
+    lower -= max(0, value - 1, middle[0] - 1)
+    return Interval(*np.clip([value, min(lower, value), max(upper, value)], 0, 1).tolist())
+
+
+def for_change(first: Estimate, second: Estimate, level: float, least_reach: float) -> Interval:
+    before, after = for_rate(first, level), for_rate(second, level)
+    if not (first.exists and second.exists):
+        return Interval(np.nan, after.lower - before.upper, after.upper - before.lower)
+    value = after.estimate - before.estimate
+    unclipped = Estimate(
+        second.value - first.value, second.low - first.high, second.high - first.low
+    )
+    lower, upper = unclipped.limits(level)
+    # Where an estimate was clipped, the same reach applies around the change that is reported too.
+    slide = value - unclipped.value
+    ends = (
+        min(lower + min(slide, 0), value - least_reach),
+        max(upper + max(slide, 0), value + least_reach),
+    )
+    return Interval(value, *np.clip(ends, -1, 1).tolist())
+
+
+def with_drift(estimate: Estimate, estimator: str, labels: Labels, bound: float) -> Estimate:
+    """Takes off the least and the most bias that a drift of up to `bound` gives, draw by draw."""
+    table = labels.table
+    alpha, beta = (table.n10 + table.n11) / table.n, (table.n01 + table.n11) / table.n
+    biases = [
+        (DEFINITIONS[estimator](table, beta + drift * table.youden, beta) - alpha - drift)[1:]
+        for drift in (np.maximum(-bound, -alpha), np.minimum(bound, 1 - alpha))
+    ]
+    return estimate.widened(np.maximum(*biases), -np.minimum(*biases))
+
+
+def with_empty_cells(
+    estimate: Estimate, estimator: str, labels: Labels, rate: np.ndarray
+) -> Estimate:
+    """Lets a cell in which nothing was seen be truly empty, on the side where that matters.
+
+    The prior alone would keep the lower limit above a very rare rate.
+    """
+    drawn = labels.table
+    seen = Table(*(count * (count[0] > 0) for count in drawn))
+    tables = (
+        drawn._replace(n10=seen.n10, n11=seen.n11),
+        drawn,
+        seen._replace(n10=drawn.n10, n11=drawn.n11),
+    )
+    fewest, middle, most = (DEFINITIONS[estimator](table, rate, rate)[1:] for table in tables)
+    return estimate.widened(middle - fewest, most - middle)
+
+
+def slope(estimator: str, labels: Labels) -> np.ndarray:
+    """How far the estimate moves with the predicted rate."""
+    zero = np.zeros_like(labels.table.n00)
+    return abs(labels.estimate(estimator, zero + 1) - labels.estimate(estimator, zero))
+
+
+def with_accuracy_drift(
+    estimate: Estimate, estimator: str, labels: Labels, bound: float
+) -> Estimate:
+    """Together the two accuracies can move the predicted rate by up to `bound`."""
+    reach = bound * slope(estimator, labels)[1:]
+    return estimate.widened(reach, reach)
+
+
+def with_spread(estimate: Estimate, others: list[Estimate], level: float) -> Estimate:
+    """Reaches as far as the others' intervals, bar the outer tenth where there are many."""
+    limits = np.array([each.limits(level) for each in others])
+    outer = len(others) // 10
+    lower, upper = estimate.limits(level)
+    least, most = np.sort(limits[:, 0])[outer], np.sort(limits[:, 1])[-1 - outer]
+    return estimate.widened(max(lower - least, 0), max(most - upper, 0))

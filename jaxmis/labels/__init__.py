@@ -1,0 +1,1 @@
+"""Label files in; tables and counts out. Nothing here imports JAX."""

@@ -1,0 +1,58 @@
+"""The benchmark's jobs for `advise`, each with its peer and its floor."""
+
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import judgy
+import numpy as np
+import pandas as pd
+
+import jaxmis as jm
+
+Run = Callable[[], Any]
+
+
+def jobs(folder: Path, quick: bool) -> Iterator[tuple[str, Run, str, Run, float]]:
+    random, size = np.random.default_rng(0), 10**4 if quick else 10**7
+    truth = random.random(size) < 0.3
+    guess = (random.random(size) < np.where(truth, 0.85, 0.1)).astype(int)
+
+    table = np.bincount(2 * truth[:500] + guess[:500]).reshape(2, 2)
+    units = guess[500:5500]
+
+    def ours() -> tuple[pd.DataFrame, pd.DataFrame]:
+        advice = jm.advise(table, units.sum(), len(units))
+        return advice.summary, advice.candidates
+
+    theirs = partial(judgy.estimate_success_rate, truth[:500], guess[:500], units)
+    np.testing.assert_allclose(ours()[0].estimate[0], theirs()[0])
+    yield "advise, 500 labels, with both tables", ours, "judgy", theirs, 10
+
+    labels = pd.Series(truth[:1000].astype(int).astype(str)).reindex(range(size))
+    times = np.datetime64("2026-01-01") + np.linspace(0, 3e7, size).astype("timedelta64[s]")
+    narrow = {"period": times.astype("datetime64[M]").astype(str), "guess": guess}
+    wide = {
+        "id": range(size),
+        "period": times,
+        "guess": ((guess + random.random(size)) / 2).round(5),
+    }
+    for name, columns, options in [
+        ("months and 0/1", narrow, ""),
+        ("timestamps and scores", wide, "--period-unit month --threshold 0.5"),
+    ]:
+        path = folder / "labels.csv"
+        pd.DataFrame({**columns, "truth": labels}).to_csv(path, index=False)
+        options += " --truth truth --prediction guess --period period"
+        command = [sys.executable, "-m", "jaxmis", "advise", path, *options.split()]
+        run = partial(subprocess.run, command, check=True, capture_output=True)
+        yield (
+            f"jaxmis advise, {size:,} rows of {name}",
+            run,
+            "pandas.read_csv alone",
+            partial(pd.read_csv, path),
+            1,
+        )
