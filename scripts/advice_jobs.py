@@ -16,7 +16,10 @@ import jaxmis as jm
 Run = Callable[[], Any]
 
 
-def jobs(folder: Path, quick: bool) -> Iterator[tuple[str, Run, str, Run, float]]:
+def jobs(
+    folder: Path, quick: bool
+) -> Iterator[tuple[str, Run, list[tuple[str, Run, float | None]]]]:
+    """Each job's name, jaxmis's run, and its peers."""
     random, size = np.random.default_rng(0), 10**4 if quick else 10**7
     truth = random.random(size) < 0.3
     guess = (random.random(size) < np.where(truth, 0.85, 0.1)).astype(int)
@@ -30,7 +33,7 @@ def jobs(folder: Path, quick: bool) -> Iterator[tuple[str, Run, str, Run, float]
 
     theirs = partial(judgy.estimate_success_rate, truth[:500], guess[:500], units)
     np.testing.assert_allclose(ours()[0].estimate[0], theirs()[0])
-    yield "advise, 500 labels, with both tables", ours, "judgy", theirs, 10
+    yield "advise, 500 labels, with both tables", ours, [("judgy", theirs, 10)]
 
     labels = pd.Series(truth[:1000].astype(int).astype(str)).reindex(range(size))
     times = np.datetime64("2026-01-01") + np.linspace(0, 3e7, size).astype("timedelta64[s]")
@@ -47,12 +50,14 @@ def jobs(folder: Path, quick: bool) -> Iterator[tuple[str, Run, str, Run, float]
         path = folder / "labels.csv"
         pd.DataFrame({**columns, "truth": labels}).to_csv(path, index=False)
         options += " --truth truth --prediction guess --period period"
-        command = [sys.executable, "-m", "jaxmis", "advise", path, *options.split()]
-        run = partial(subprocess.run, command, check=True, capture_output=True)
-        yield (
-            f"jaxmis advise, {size:,} rows of {name}",
-            run,
-            "pandas.read_csv alone",
-            partial(pd.read_csv, path),
-            1,
-        )
+        load = "import sys, pandas; pandas.read_csv(sys.argv[1])"
+        peers = [
+            ("a script that calls read_csv", _python("-c", load, path), 1),
+            ("read_csv in a warm process", partial(pd.read_csv, path), None),
+        ]
+        command = _python("-m", "jaxmis", "advise", path, *options.split())
+        yield f"jaxmis advise, {size:,} rows of {name}", command, peers
+
+
+def _python(*arguments: str | Path) -> Run:
+    return partial(subprocess.run, [sys.executable, *arguments], check=True, capture_output=True)

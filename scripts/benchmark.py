@@ -10,7 +10,7 @@ import os
 import platform
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -89,7 +89,7 @@ def thin(sizes: dict[str, int], cells: int) -> tuple[slice, ...]:
     return (slice(None, None, stride),) * len(sizes)
 
 
-def best_times(calls: list[Callable[[], Any]], rounds: int) -> list[float]:
+def best_times(calls: Sequence[Callable[[], Any]], rounds: int) -> list[float]:
     """The fastest run of each, taking turns so that all meet the same machine."""
     best = [math.inf] * len(calls)
     for _ in range(rounds):
@@ -151,6 +151,13 @@ def judge(own: float, peers: list[Peer], others: list[float], unit: str) -> bool
     return passed
 
 
+def race(name: str, calls: Sequence[Callable[[], Any]], peers: list[Peer], quick: bool) -> bool:
+    """The first call is jaxmis's."""
+    own, *others = (1e3 * took for took in best_times(calls, 1 if quick else ROUNDS))
+    print(f"\n{name}\n  {'jaxmis':34}{own:9.2f} ms")
+    return judge(own, peers, others, "ms")
+
+
 def run_exact(device: str, quick: bool) -> Iterator[bool]:
     """The misclassification estimator's exact MSE, at a point and on a grid."""
     ours = partial(jm.sweep, jm.mse, estimator="misclassification", method="exact", device=device)
@@ -173,18 +180,14 @@ def run_exact(device: str, quick: bool) -> Iterator[bool]:
         calls = [partial(each, **at) for each in (run, *(peer.run for peer in peers))]
         for peer, call in zip(peers, calls[1:], strict=True):
             np.testing.assert_allclose(calls[0](), call(), rtol=error, err_msg=peer.name)
-        own, *others = (1e3 * took for took in best_times(calls, 1 if quick else ROUNDS))
-        print(f"\n{name}, n = {at['n']}\n  {'jaxmis':34}{own:9.2f} ms")
-        yield judge(own, peers, others, "ms")
+        yield race(f"{name}, n = {at['n']}", calls, peers, quick)
 
 
 def run_advice(quick: bool) -> Iterator[bool]:
     with tempfile.TemporaryDirectory() as folder:
-        for name, ours, *peer in advice_jobs.jobs(Path(folder), quick):
-            peers = [Peer(*peer)]
-            own, other = best_times([ours, peers[0].run], 1 if quick else ROUNDS)
-            print(f"\n{name}\n  {'jaxmis':34}{1e3 * own:9.2f} ms")
-            yield judge(1e3 * own, peers, [1e3 * other], "ms")
+        for name, ours, others in advice_jobs.jobs(Path(folder), quick):
+            peers = [Peer(*peer) for peer in others]
+            yield race(name, [ours, *(peer.run for peer in peers)], peers, quick)
 
 
 def run_exact_calls(device: str) -> None:
