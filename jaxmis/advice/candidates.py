@@ -11,6 +11,8 @@ from jaxmis.estimators import DEFINITIONS, ESTIMATORS, Table
 from jaxmis.moments.closed_forms import FORMULAS, Sampling
 from jaxmis.moments.scenario import Scenario
 
+_SIDES = np.array([[-1.0], [1.0]])
+
 
 class Case(NamedTuple):
     """A period, and the labels that it goes by."""
@@ -59,65 +61,85 @@ def why_unavailable(estimator: str, case: Case, sampling: str) -> str:
     return what_is_missing(case.labels.observed) if np.isnan(case.estimate(estimator)) else ""
 
 
-def rmse(cases: Sequence[Case], assumed: Assumptions) -> np.ndarray:
-    """A row for each case and a column for each estimator, at the test set's own proportions."""
-    counts = np.nan_to_num([case.labels.observed for case in cases])
-    counts += 0.5 * (counts == 0).any(axis=1, keepdims=True)  # an empty cell is not a certainty
-    table = Table(*counts.T[..., None, None])
-    rate, total, reference, units, is_own = np.array([_numbers(c) for c in cases]).T[
-        ..., None, None
-    ]
-    alpha, beta = (table.n10 + table.n11) / table.n, predicted(table).rate
-    has_reference = ~np.isnan(reference)
-    reference, units = (
-        np.where(has_reference, reference, beta),
-        np.where(has_reference, units, table.n),
+class _Stacked(NamedTuple):
+    """The cases along axis 0, with axes 1 and 2 left for the drifts to try."""
+
+    table: Table
+    rate: np.ndarray
+    total: np.ndarray
+    reference_rate: np.ndarray
+    """The test set's own predicted rate, where there is no reference."""
+    reference_total: np.ndarray
+    has_reference: np.ndarray
+    is_own: np.ndarray
+
+    @classmethod
+    def of(cls, cases: Sequence[Case]) -> "_Stacked":
+        rows = []
+        for case in cases:
+            counts = np.nan_to_num(case.labels.observed)
+            table = Table(
+                *(counts if counts.all() else counts + 0.5)
+            )  # an empty cell is not certain
+            rate = case.labels.rate
+            reference = (
+                (predicted(table).rate, table.n) if rate is None else (rate[0], case.labels.units)
+            )
+            own = case.counts.rate, case.counts.total
+            rows.append([*table, *own, *reference, rate is not None, case.is_own])
+        columns = np.array(rows).T[..., None, None]
+        return cls(Table(*columns[:4]), *columns[4:])
+
+
+def _drifts(cases: _Stacked, assumed: Assumptions) -> np.ndarray:
+    """Two along axis 1: the user's bound, or the estimate ± its standard error."""
+    table, rate, total, earlier, earlier_total, has_reference, is_own = cases
+    if assumed.sampling == "by_truth":  # the table's α was chosen, and the formulas need only α + δ
+        return (rate - predicted(table).rate) / table.youden
+    if assumed.max_drift is not None:
+        return (1 - is_own) * assumed.max_drift * _SIDES
+    error = np.sqrt(rate * (1 - rate) / total + earlier * (1 - earlier) / earlier_total)
+    is_measured = (is_own == 0) & ((has_reference == 1) | (assumed.sampling == "random"))
+    return np.where(is_measured, (rate - earlier + error * _SIDES) / table.youden, 0)
+
+
+def _scenario(cases: _Stacked, assumed: Assumptions) -> Scenario:
+    """At the test set's own proportions, with the accuracy's two worst drifts along axis 2."""
+    table = cases.table
+    alpha = (table.n10 + table.n11) / table.n
+    step = (1 - cases.is_own) * assumed.accuracy_drift * _SIDES.T
+    drifts = np.nan_to_num(_drifts(cases, assumed)), -step, step
+    shares = alpha, table.p00, table.p11
+    feasible = (
+        np.clip(drift, -share, 1 - share) for drift, share in zip(drifts, shares, strict=True)
     )
+    return Scenario(alpha, np.maximum(table.n, 1), table.p00, table.p11, *feasible)
 
-    # The two drifts to try, along axis 1: the user's bound, or the estimate ± its standard error.
-    sides = np.array([-1.0, 1.0])[:, None]
-    is_bounded = assumed.max_drift is not None and assumed.sampling != "by_truth"
-    if assumed.sampling == "by_truth":  # the table's own α says nothing, so any drift is exact
-        drift = (rate - beta) / table.youden + 0 * sides
-    elif is_bounded:
-        drift = (1 - is_own) * assumed.max_drift * sides
-    else:
-        error = np.sqrt(rate * (1 - rate) / total + reference * (1 - reference) / units)
-        is_measured = (is_own == 0) & (has_reference | (assumed.sampling == "random"))
-        drift = np.where(is_measured, (rate - reference + error * sides) / table.youden, 0)
-    at: dict[str, Any] = {"alpha": alpha, "n": np.maximum(table.n, 1), "p00": table.p00}
-    at |= {"p11": table.p11, "delta": np.clip(np.nan_to_num(drift), -alpha, 1 - alpha)}
-    if assumed.accuracy_drift:  # the two worst ways, along axis 2
-        step = (1 - is_own) * assumed.accuracy_drift * sides.T
-        at["delta_p00"] = np.clip(-step, -table.p00, 1 - table.p00)
-        at["delta_p11"] = np.clip(step, -table.p11, 1 - table.p11)
 
-    def noise(share: np.ndarray, size: np.ndarray) -> np.ndarray:
-        """V(r) at this true rate."""
-        within = (1 - share) * table.p00 * (1 - table.p00) + share * table.p11 * (1 - table.p11)
-        between = share * (1 - share) * table.youden**2
+def rmse(cases: Sequence[Case], assumed: Assumptions) -> np.ndarray:
+    """A row for each case and a column for each estimator, by the refined formulas."""
+    stacked = _Stacked.of(cases)
+    scenario, table, is_own = _scenario(stacked, assumed), stacked.table, stacked.is_own
+    at = Sampling(scenario.classifier, scenario.symbols, refined=True)
+    found = {name: FORMULAS[name](at.c, at) for name in ESTIMATORS}
+
+    def rate_variance(share: Any, size: np.ndarray) -> np.ndarray:
+        within = (1 - share) * at.c.q0 + share * at.c.q1
+        between = share * (1 - share) * at.c.s**2
         return (within + between if assumed.target == "rate" else within * (1 - is_own)) / size
 
-    scenario = Scenario(**at)
-    symbols = Sampling(scenario.classifier, scenario.symbols, refined=True)
-    found = {name: FORMULAS[name](symbols.c, symbols) for name in ESTIMATORS}
-    unlabelled = np.maximum(1 - is_own * (assumed.target == "units") * table.n / total, 0)
+    now = rate_variance(at.positives, stacked.total)
+    earlier = (1 - is_own) * rate_variance(at.c.alpha, stacked.reference_total)
+    unlabelled = np.maximum(1 - is_own * (assumed.target == "units") * table.n / stacked.total, 0)
     # The count's bias is itself estimated, with ppi's variance, and can look small by chance.
-    inherited = {"classify_and_count": 1, "subtracted_bias": 1 - table.youden}
+    inherited: dict[str, Any] = {"classify_and_count": 1, "subtracted_bias": at.c.one_minus_s}
     columns = []
     for name, moments in found.items():
         define = DEFINITIONS[name]
         in_rate, in_reference = (define(table, *unit) - define(table, 0, 0) for unit in np.eye(2))
-        variance = moments.variance + inherited.get(name, 0) ** 2 * found["ppi"].variance
-        variance = variance * unlabelled + (1 - is_own) * in_reference**2 * noise(alpha, units)
-        variance = variance + (in_rate + is_own * in_reference) ** 2 * noise(
-            alpha + at["delta"], total
-        )
-        worst = np.where(moments.defined, moments.bias**2 + variance, np.inf).max(axis=2)
-        columns.append(worst.max(axis=1) if is_bounded else worst.mean(axis=1))
+        of_labels = moments.variance + inherited.get(name, 0) ** 2 * found["ppi"].variance
+        of_rates = (in_rate + is_own * in_reference) ** 2 * now + in_reference**2 * earlier
+        mse = np.where(moments.defined, moments.bias**2 + of_labels * unlabelled + of_rates, np.inf)
+        worst = mse.max(axis=2)
+        columns.append(worst.mean(axis=1) if assumed.max_drift is None else worst.max(axis=1))
     return np.sqrt(columns).T
-
-
-def _numbers(case: Case) -> tuple[float, ...]:
-    reference = np.nan if case.labels.rate is None else case.labels.rate[0]
-    return case.counts.rate, case.counts.total, reference, case.labels.units, case.is_own

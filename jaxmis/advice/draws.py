@@ -11,6 +11,7 @@ import numpy as np
 
 from jaxmis.advice.evidence import Counts, predicted
 from jaxmis.estimators import DEFINITIONS, Table
+from jaxmis.moments.scenario import RealTable
 
 _FEWEST_DRAWS, _DRAWS_IN_A_TAIL = 4000, 50
 
@@ -26,7 +27,7 @@ class Labels(NamedTuple):
 
     @property
     def observed(self) -> Table:
-        return Table(*(count[0] for count in self.table))
+        return RealTable(*(count[0] for count in self.table))
 
     def reweighted(self, rate: np.ndarray) -> "Labels":
         """As if drawn at random from units with this predicted rate, at its effective size."""

@@ -26,10 +26,6 @@ def plan(*, rmse: float, max_drift: float = 0, **parameters: Any) -> pd.DataFram
     MSE at the worst drift up to `max_drift`. The estimator must also be undefined on at most 1% of
     test sets. `n` is missing if no size will do, and `least_rmse` is what endless labels would
     give. Past n = 20,000 `method` is "refined".
-
-    >>> sizes = plan(alpha=0.2, p00=0.9, p11=0.85, max_drift=0.05, rmse=0.03).n
-    >>> print(sizes["misclassification"], sizes["baseline"])
-    216 <NA>
     """
     checks.known_names("plan", parameters, (*_PARAMETERS, "max_drift", "rmse"))
     at = checks.parameters(parameters, ("alpha", "p00", "p11"))

@@ -34,7 +34,8 @@ def date_part(column: str) -> str:
 
 def names(cells: Counter[str | None], unit: str | None, order: str | None) -> dict[str, str]:
     """The period of each cell that is not blank, earliest first."""
-    texts = sorted(text for text in cells if text and not is_blank(text))
+    # Among names, "NA" may be a region.
+    texts = sorted(text for text in cells if text and plain(text) and not (unit and is_blank(text)))
     if unit:
         return dict(sorted(_by_unit(texts, unit, order).items(), key=lambda item: item[1]))
     commonest = {plain(text): text.strip() for text in sorted(texts, key=cells.__getitem__)}

@@ -14,6 +14,7 @@ from duckdb import DuckDBPyConnection, DuckDBPyRelation
 from jaxmis.wording import listed, near_miss, printable, quoted
 
 _ROWS_ABOVE_A_HEADER = 50
+_BUFFER_BYTES = 2**22  # each query first reads one buffer to sniff it, and the default is 32 MB
 _SPREADSHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _JSON = (".jsonl", ".ndjson", ".json")
 _HINTS = {
@@ -118,7 +119,7 @@ def _delimited(
     rows = connection.sql(
         f"""FROM read_csv('{path}', encoding = '{encoding}', header = false, all_varchar = true,
         quote = '"', escape = '"', comment = '', hive_partitioning = false,
-        null_padding = {padded}, parallel = {not padded})"""
+        null_padding = {padded}, parallel = {not padded}, buffer_size = {_BUFFER_BYTES})"""
     )
     return Columns(rows, *_header(rows.limit(_ROWS_ABOVE_A_HEADER).fetchall(), wanted))
 

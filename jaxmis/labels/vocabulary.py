@@ -164,12 +164,7 @@ class Vocabulary:
         return len(others) > 1 and all(key in keys for keys in others.values())
 
     def _unknown(self, column: str, keys: list[str]) -> str:
-        known = [*self._declared.positive, *self._declared.negative] or [
-            "yes",
-            "no",
-            "true",
-            "false",
-        ]
+        known = [*self._declared.positive, *self._declared.negative] or list(_SAME_AS)
         hint = near_miss(self._spellings[keys[-1]], known, cutoff=0.65)
         about = f" ({quoted(self._spellings[keys[-1]])}:{hint})" if hint else ""
         return (

@@ -12,16 +12,9 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxmis import estimators
-from jaxmis.estimators import Estimator, Table
-from jaxmis.moments.scenario import Moments, Scenario, zero_within
+from jaxmis.estimators import Estimator
+from jaxmis.moments.scenario import Moments, RealTable, Scenario
 from jaxmis.transforms import in_forward_mode
-
-
-class _ExpectedTable(Table):
-    @property
-    def determinant(self) -> Array:
-        rounding = 8 * jnp.finfo(self.n00.dtype).eps * self.n00 * self.n11
-        return zero_within(super().determinant, rounding)
 
 
 def _estimate(estimator: Estimator, scenario: Scenario, direction: tuple, step: Array) -> Array:
@@ -34,7 +27,7 @@ def _estimate(estimator: Estimator, scenario: Scenario, direction: tuple, step: 
         for value, move in zip(expected, direction, strict=True)
     )
     define = estimators.definition(estimator, scenario.closure)
-    return define(_ExpectedTable(*counts), rate, reference_rate)
+    return define(RealTable(*counts), rate, reference_rate)
 
 
 def limit_bias(estimator: Estimator, scenario: Scenario) -> Array:

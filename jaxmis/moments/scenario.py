@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from jaxmis.estimators import Table
 from jaxmis.parameters import DRIFTS, PARAMETERS, split_p
 
 if TYPE_CHECKING:
@@ -87,6 +88,18 @@ def zero_within(value: Array, tolerance: Array | float) -> Array:
     return value - stop_gradient(error)
 
 
+def _eps(value: Array) -> float:
+    return float(value.__array_namespace__().finfo(value.dtype).eps)
+
+
+class RealTable(Table):
+    """Counts that were computed, so that a determinant of zero shows only to within rounding."""
+
+    @property
+    def determinant(self) -> Array:
+        return zero_within(super().determinant, 8 * _eps(self.n00) * self.n00 * self.n11)
+
+
 def _inverse(value: Array) -> Array:
     # Callers mask the result at zero. A finite stand-in keeps NaN out of their derivatives.
     return 1 / where(value == 0, 1, value)
@@ -127,7 +140,7 @@ class Classifier:
         """s = p00 + p11 − 1, Youden's index. It is 0 at 0.3 and 0.7, whatever their rounding."""
         # 1 − p is exact for the larger of the two, so a small s keeps its digits.
         s = where(self.p00 > self.p11, self.p11 - (1 - self.p00), self.p00 - (1 - self.p11))
-        return zero_within(s, float(s.__array_namespace__().finfo(s.dtype).eps))
+        return zero_within(s, _eps(s))
 
     @cached_property
     def one_minus_s(self) -> Array:

@@ -100,6 +100,14 @@ def test_a_rate_that_the_classifier_cannot_give_is_contradicted():
     assert np.isnan(advice.change(0, 1).estimate)
 
 
+@pytest.mark.parametrize("positives", range(301, 307))
+def test_reweighting_does_not_hide_a_classifier_at_chance(positives):
+    options = {"reference": (positives, 997), "sampling": "by_prediction"}
+    row, notes = only_row([[21, 35], [9, 15]], 310, 1000, **options)
+    assert np.isnan(row.estimate)
+    assert "no better than chance" in notes
+
+
 def test_a_doubtful_reference_is_not_used():
     (row, notes), (without, _) = (
         only_row(BALANCED, 600, 1000, reference=given) for given in ((700, 1000), None)

@@ -194,6 +194,7 @@ def test_every_row_left_out_is_counted(count):
     ("cells", "options", "expected"),
     [
         (["week 10", "Week 2", "week 2 ", "Week 2"], {}, ["Week 2", "week 10"]),
+        (["NA", "EU", " "], {}, ["EU", "NA"]),
         (["33", "4.0", "4", "4", "12"], {}, ["4", "12", "33"]),
         (["Feb 2026", "Dec 2025", "Jan 2026"], {}, ["Dec 2025", "Jan 2026", "Feb 2026"]),
         (
