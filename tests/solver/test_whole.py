@@ -3,7 +3,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from jaxmis.solver.whole import first_change
+from jaxmis.solver.whole import first_change, holds_from
 
 pytestmark = pytest.mark.usefixtures("x64")
 
@@ -31,3 +31,14 @@ def test_against_a_look_at_every_number(seed):
     assert (any_counts, found.starts_negative) == (len(numbers) > 0, negative[:1].any())
     assert (found.found, found.multiple) == (len(changes) > 0, len(changes) > 1)
     np.testing.assert_equal(float(found.root), changes[0] if len(changes) else np.nan)
+
+
+@pytest.mark.parametrize(
+    ("last_failure", "expected"), [(0, 1), (77, 78), (4321, 4322), (9000, 9001)]
+)
+def test_holds_from_looks_past_an_early_success(last_failure, expected):
+    def holds(n):
+        return (n > last_failure) | (n < last_failure / 2)
+
+    assert holds_from(holds, jnp.array(9000.0)) == expected
+    assert expected <= holds_from(holds, jnp.array(9000.0), 0.01) <= 1.01 * expected
