@@ -23,6 +23,11 @@ class Table(NamedTuple):
         return (self.n00 + self.n01) + (self.n10 + self.n11)
 
     @property
+    def alpha(self) -> Any:
+        """The true rate in this test set."""
+        return (self.n10 + self.n11) / self.n
+
+    @property
     def p00(self) -> Any:
         """The specificity in this test set."""
         return self.n00 / (self.n00 + self.n01)
@@ -51,7 +56,7 @@ def _false_alarms(table: Table) -> Any:
 
 
 def _baseline(table: Table, rate: Any, reference_rate: Any) -> Any:
-    return (table.n10 + table.n11) / table.n
+    return table.alpha
 
 
 def _classify_and_count(table: Table, rate: Any, reference_rate: Any) -> Any:

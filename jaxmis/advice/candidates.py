@@ -7,6 +7,7 @@ import numpy as np
 
 from jaxmis.advice.draws import Labels
 from jaxmis.advice.evidence import Assumptions, Counts, predicted
+from jaxmis.advice.intervals import slopes
 from jaxmis.estimators import DEFINITIONS, ESTIMATORS, Table
 from jaxmis.moments.closed_forms import FORMULAS, Sampling
 from jaxmis.moments.scenario import Scenario
@@ -26,6 +27,11 @@ class Case(NamedTuple):
         reference = np.nan if self.labels.rate is None else self.labels.rate[0]
         value = DEFINITIONS[estimator](self.labels.observed, self.counts.rate, reference)
         return float(value) if np.isfinite(value) else np.nan
+
+
+def is_defined_on(estimator: str, table: Table) -> Any:
+    """A named estimator divides only by counts, so any rates will show it."""
+    return np.isfinite(DEFINITIONS[estimator](table, 0.3, 0.4))
 
 
 def what_is_missing(table: Table) -> str:
@@ -106,14 +112,13 @@ def _drifts(cases: _Stacked, assumed: Assumptions) -> np.ndarray:
 def _scenario(cases: _Stacked, assumed: Assumptions) -> Scenario:
     """At the test set's own proportions, with the accuracy's two worst drifts along axis 2."""
     table = cases.table
-    alpha = (table.n10 + table.n11) / table.n
     step = (1 - cases.is_own) * assumed.accuracy_drift * _SIDES.T
     drifts = np.nan_to_num(_drifts(cases, assumed)), -step, step
-    shares = alpha, table.p00, table.p11
+    shares = table.alpha, table.p00, table.p11
     feasible = (
         np.clip(drift, -share, 1 - share) for drift, share in zip(drifts, shares, strict=True)
     )
-    return Scenario(alpha, np.maximum(table.n, 1), table.p00, table.p11, *feasible)
+    return Scenario(table.alpha, np.maximum(table.n, 1), table.p00, table.p11, *feasible)
 
 
 def rmse(cases: Sequence[Case], assumed: Assumptions) -> np.ndarray:
@@ -135,8 +140,7 @@ def rmse(cases: Sequence[Case], assumed: Assumptions) -> np.ndarray:
     inherited: dict[str, Any] = {"classify_and_count": 1, "subtracted_bias": at.c.one_minus_s}
     columns = []
     for name, moments in found.items():
-        define = DEFINITIONS[name]
-        in_rate, in_reference = (define(table, *unit) - define(table, 0, 0) for unit in np.eye(2))
+        in_rate, in_reference = slopes(name, table)
         of_labels = moments.variance + inherited.get(name, 0) ** 2 * found["ppi"].variance
         of_rates = (in_rate + is_own * in_reference) ** 2 * now + in_reference**2 * earlier
         mse = np.where(moments.defined, moments.bias**2 + of_labels * unlabelled + of_rates, np.inf)

@@ -61,8 +61,7 @@ class Estimation:
         """The estimate for the first test set's period, from which drift is measured."""
         labels, sampling = self.parts[0], self.assumed.sampling
         if labels.rate is None:
-            known = labels.estimate("baseline", labels.table.n)[0]
-            return float(known) if sampling == "random" else np.nan
+            return float(labels.observed.alpha) if sampling == "random" else np.nan
         estimate = labels.estimate(self._own_estimator(labels), labels.rate)[0]
         return float(np.clip(estimate, 0, 1)) if np.isfinite(estimate) else np.nan
 
@@ -86,7 +85,7 @@ class Estimation:
     def _own_estimator(self, labels: Labels) -> str:
         if self.assumed.sampling == "by_truth":
             return "misclassification"
-        is_defined = np.isfinite(labels.estimate("calibration", labels.table.n)[0])
+        is_defined = candidates.is_defined_on("calibration", labels.observed)
         return "calibration" if is_defined or self.assumed.sampling != "random" else "baseline"
 
     def _labelled(self, test_set: TestSet, labels: Labels) -> Row:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxmis.advice.draws import Labels
+from jaxmis.advice.evidence import predicted
 from jaxmis.estimators import DEFINITIONS, Table
 from jaxmis.results import Interval
 
@@ -69,7 +70,7 @@ def for_change(first: Estimate, second: Estimate, level: float, least_reach: flo
 def with_drift(estimate: Estimate, estimator: str, labels: Labels, bound: float) -> Estimate:
     """Takes off the least and the most bias that a drift of up to `bound` gives, draw by draw."""
     table = labels.table
-    alpha, beta = (table.n10 + table.n11) / table.n, (table.n01 + table.n11) / table.n
+    alpha, beta = table.alpha, predicted(table).rate
     biases = [
         (DEFINITIONS[estimator](table, beta + drift * table.youden, beta) - alpha - drift)[1:]
         for drift in (np.maximum(-bound, -alpha), np.minimum(bound, 1 - alpha))
@@ -95,17 +96,18 @@ def with_empty_cells(
     return estimate.widened(middle - fewest, most - middle)
 
 
-def slope(estimator: str, labels: Labels) -> np.ndarray:
-    """How far the estimate moves with the predicted rate."""
-    zero = np.zeros_like(labels.table.n00)
-    return abs(labels.estimate(estimator, zero + 1) - labels.estimate(estimator, zero))
+def slopes(estimator: str, table: Table) -> tuple[np.ndarray, np.ndarray]:
+    """How far the estimate moves with the predicted rate, and with the reference rate."""
+    define, zero = DEFINITIONS[estimator], np.zeros_like(table.n00)
+    origin = define(table, zero, zero)
+    return define(table, zero + 1, zero) - origin, define(table, zero, zero + 1) - origin
 
 
 def with_accuracy_drift(
     estimate: Estimate, estimator: str, labels: Labels, bound: float
 ) -> Estimate:
     """Together the two accuracies can move the predicted rate by up to `bound`."""
-    reach = bound * slope(estimator, labels)[1:]
+    reach = bound * abs(slopes(estimator, labels.table)[0][1:])
     return estimate.widened(reach, reach)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from jaxmis.advice import candidates, diagnostics, intervals
 from jaxmis.advice.estimation import ASSUMED, CONTRADICTED, LABELLED, Estimation, Row
 from jaxmis.advice.evidence import Counts, predicted
-from jaxmis.estimators import DEFINITIONS
+from jaxmis.estimators import ESTIMATORS
 from jaxmis.wording import listed, percent, points
 
 Rows = dict[Hashable, Row]
@@ -43,7 +43,7 @@ def _assumption(found: Estimation, rows: Rows) -> Iterator[str]:
     if not rows:
         return
     slopes = [
-        intervals.slope(row.estimator, row.case.labels)[0]
+        abs(intervals.slopes(row.estimator, row.case.labels.observed)[0])
         for row in rows.values()
         if row.estimate.exists
     ]
@@ -73,12 +73,9 @@ def _contradiction(found: Estimation, rows: Rows) -> Iterator[str]:
 def _undefined(found: Estimation) -> Iterator[str]:
     affected = defaultdict(list)
     for name, row in found.rows.items():
-        if cause := candidates.what_is_missing(row.case.labels.observed):
-            undefined = [
-                each
-                for each, define in DEFINITIONS.items()
-                if not np.isfinite(define(row.case.labels.observed, 0.3, 0.4))
-            ]
+        table = row.case.labels.observed
+        if cause := candidates.what_is_missing(table):
+            undefined = [each for each in ESTIMATORS if not candidates.is_defined_on(each, table)]
             affected[cause, ", ".join(undefined), row.estimate.exists].append(name)
     for (cause, ruled_out, has_estimate), names in affected.items():
         rules = f", so these estimators are undefined: {ruled_out}" if ruled_out else ""
@@ -186,10 +183,11 @@ def _drift_bound(found: Estimation, rows: Rows) -> Iterator[str]:
     elif found.assumed.sampling == "by_prediction":
         return
 
+    allowed = bound * np.quantile(abs(labels.table.youden), 0.99)
+
     def excess(row: Row) -> float:
         """Standard errors by which the predicted rate has moved further than any such drift can."""
         move = abs(row.case.counts.rate - earlier.rate)
-        allowed = bound * np.quantile(abs(labels.table.youden), 0.99)
         return (
             abs(diagnostics.score(row.case.counts, earlier)) * (1 - allowed / move) if move else 0
         )

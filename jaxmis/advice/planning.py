@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 
 from jaxmis import api, catalogue, checks
+from jaxmis.advice.candidates import is_defined_on
 from jaxmis.dispatch import evaluate
-from jaxmis.estimators import DEFINITIONS, ESTIMATORS, LARGEST_EXACT_N, MOST_UNDEFINED, Table
+from jaxmis.estimators import ESTIMATORS, LARGEST_EXACT_N, MOST_UNDEFINED, Table
+from jaxmis.moments.scenario import Classifier
 from jaxmis.parameters import split_p
 from jaxmis.quantity import Call
 
@@ -74,9 +76,8 @@ def _refined_rmse(estimator: str, at: Mapping[str, Any], n: float) -> float:
 
 def _empty_margin_probability(estimator: str, at: Mapping[str, Any], n: int) -> float:
     """In a large test set, an estimator is undefined only for want of a true or predicted class."""
-    alpha, p00, p11 = at["alpha"], at["p00"], at["p11"]
-    cells = np.array([(1 - alpha) * p00, (1 - alpha) * (1 - p00), alpha * (1 - p11), alpha * p11])
+    cells = np.array(Classifier(at["alpha"], at["p00"], at["p11"]).cells)
     kept = np.array([[1, 1, 0, 0], [0, 0, 1, 1], [1, 0, 1, 0], [0, 1, 0, 1]], float)
     with np.errstate(divide="ignore", invalid="ignore"):
-        estimates = DEFINITIONS[estimator](Table(*kept.T), 0.3, 0.4)
-    return float((np.minimum(kept @ cells, 1) ** n * ~np.isfinite(estimates)).sum())
+        undefined = ~is_defined_on(estimator, Table(*kept.T))
+    return float((np.minimum(kept @ cells, 1) ** n * undefined).sum())

@@ -20,8 +20,7 @@ from jaxmis.transforms import in_forward_mode
 def _estimate(estimator: Estimator, scenario: Scenario, direction: tuple, step: Array) -> Array:
     """The estimate at the expected counts and rates, moved by `step` times `direction`."""
     c, n = scenario.classifier, scenario.n
-    shares = (1 - c.alpha) * c.p00, c.false_positives, c.false_negatives, c.alpha * c.p11
-    expected = *(n * share for share in shares), scenario.production.rate, c.beta
+    expected = *(n * share for share in c.cells), scenario.production.rate, c.beta
     *counts, rate, reference_rate = (
         value if move is None else value + step * move
         for value, move in zip(expected, direction, strict=True)

@@ -125,6 +125,12 @@ class Classifier:
     def false_negatives(self) -> Array:
         return self.alpha * (1 - self.p11)
 
+    @property
+    def cells(self) -> Table:
+        """The chance that a unit falls in each cell of the table."""
+        true_negatives, true_positives = (1 - self.alpha) * self.p00, self.alpha * self.p11
+        return Table(true_negatives, self.false_positives, self.false_negatives, true_positives)
+
     @cached_property
     def beta(self) -> Array:
         """β, the share predicted positive."""
