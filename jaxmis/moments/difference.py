@@ -11,6 +11,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from jaxmis.core.estimators import (
@@ -109,6 +110,32 @@ def roughly(between: Pair, method: Method, scenario: Scenario) -> Array:
     first, second = (formula(each, method, scenario, c, symbols).mse for each in between)
     has_poles = any(each.divides_by_youden for each in between)
     return (first - second) * (c.alpha * (1 - c.alpha) * c.s**2 if has_poles else 1)
+
+
+def roughly_along_p(
+    between: Pair, method: Method, along: Callable[[Array], Scenario], like: Array
+) -> Callable[[Array], Array]:
+    """The same for the papers' pair along p, with far less arithmetic.
+
+    Cleared of its denominators and of its zero at p = 1, D is a quartic in s², or a quintic if it
+    is refined. A few of its values give the coefficients, and cells that differ in δ share those.
+    """
+    power = 3 + (method.name == "refined")
+    squares = (1 + np.polynomial.chebyshev.chebpts1(power + 2)) / 2
+
+    rows = np.linalg.inv(np.vander(squares, increasing=True)).tolist()
+
+    def cleared(p: Array) -> list[Array]:
+        c = along(p).classifier
+        factor = c.s**4 * (c.beta * c.beta_bar) ** power / c.noise
+        return [factor * each for each in quadratic(between, method, along(p), _DELTA)]
+
+    found = jax.vmap(cleared)(jnp.asarray((1 + squares**0.5) / 2, like.dtype))
+    # Written out, as XLA is slow to multiply a small matrix for each cell.
+    values, delta = [list(each) for each in found], along(like).delta
+    in_delta = [[sum(map(operator.mul, row, each)) for each in values] for row in rows]
+    coefficients = [horner(each, delta) for each in hoist(in_delta, delta)]
+    return lambda p: horner(coefficients, (2 * p - 1) ** 2)
 
 
 def sign(between: Pair, method: Method, scenario: Scenario, *, factored: bool = False) -> Array:

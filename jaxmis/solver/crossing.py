@@ -22,7 +22,7 @@ from jaxmis.moments.exact.sums import Effort
 from jaxmis.moments.scenario import Scenario
 from jaxmis.solver import integers, landmarks, quadratic, scan
 from jaxmis.solver.landmarks import Along
-from jaxmis.solver.newton import Search
+from jaxmis.solver.newton import Function, Search
 from jaxmis.xla.fusion import stage, stage_unless_shared
 
 Values = dict[str, Array]
@@ -122,7 +122,9 @@ def _by_scan(
         # The papers' pair has two crossings close together only near an end. Others do anywhere.
         nodes = scan.crowded_shares(31) if is_steady_pair else scan.shares(96)
         closed = partial(d, method)
-        guide = roughly if method.keeps_affine(*between) else closed
+        guide: Function = roughly if method.keeps_affine(*between) else closed
+        if factored and axis == "p":
+            guide = difference.roughly_along_p(between, method, at, start)
         search = scan.first_root(closed, sign, start, stop, nodes, points, guide)
         return search._replace(root=jnp.exp(search.root)) if axis == "n" else search
 

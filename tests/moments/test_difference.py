@@ -1,5 +1,6 @@
 import itertools
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -7,6 +8,10 @@ from mpmath import mp, mpf
 from numpy.testing import assert_allclose
 
 import jaxmis as jm
+from jaxmis.core.estimators import NAMED
+from jaxmis.core.methods import Method
+from jaxmis.moments import difference
+from jaxmis.moments.scenario import Scenario
 from tests import textbook
 
 PAIRS = list(itertools.combinations(jm.ESTIMATORS, 2))
@@ -54,3 +59,23 @@ def test_equal_estimators_differ_by_exactly_zero():
     at = textbook.without(textbook.scenarios(5, 500), "delta")
     assert not jm.mse_difference(**at, between=("mixed", "calibration"), method="refined").any()
     assert not jm.mse_difference(**at, between=("ppi", "ppi"), delta=0.001).any()
+
+
+@pytest.mark.parametrize("population", [{}, {"population": 2500.0}])
+@pytest.mark.parametrize("method", ["asymptotic", "refined"])
+def test_along_p_the_papers_difference_is_a_polynomial_once_cleared(method, population):
+    at, p = {"alpha": 0.2, "n": 70.0, "delta": 0.06, **population}, np.linspace(0.02, 0.98, 12)
+    first, second = (
+        textbook.mse(name, **at, p00=p, p11=p, method=method) for name in jm.PAPERS_PAIR
+    )
+    beta = 0.2 * p + 0.8 * (1 - p)
+    factor = (2 * p - 1) ** 4 * (beta * (1 - beta)) ** (3 + (method == "refined")) / (p * (1 - p))
+    with jax.enable_x64(True):
+        values = jax.tree.map(jnp.asarray, at)
+        guide = difference.roughly_along_p(
+            tuple(map(NAMED.get, jm.PAPERS_PAIR)),
+            Method(method),
+            lambda p: Scenario.of(values | {"p": p}),
+            values["alpha"],
+        )
+        assert_allclose(guide(p), (first - second) * factor, rtol=1e-8)
