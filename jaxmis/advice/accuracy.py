@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy.special import betaincinv
+import scipy
 
 from jaxmis.advice.evidence import Assumptions, Evidence
 from jaxmis.advice.inversion import reference_of
@@ -31,7 +31,7 @@ def _ratio(
     by_weights = whole**2 / (weights**2 * x / labels).sum(0)
     size = np.where(variance > 1e-30, ratio * (1 - ratio) / variance, by_weights)
     tails = np.array([[1 - level], [1 + level]]) / 2
-    lower, upper = betaincinv(ratio * size + 0.5, (1 - ratio) * size + 0.5, tails)
+    lower, upper = scipy.special.betaincinv(ratio * size + 0.5, (1 - ratio) * size + 0.5, tails)
     return np.array([ratio, np.minimum(lower, ratio), np.maximum(upper, ratio)]).T
 
 

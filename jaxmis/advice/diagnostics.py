@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy
 
 from jaxmis.advice.evidence import Assumptions, Evidence, TestSet
 from jaxmis.core.estimators import NAMED, Table
@@ -42,14 +43,13 @@ def fisher(first: Counts, second: Counts) -> float:
     """Fisher's one-sided p for the side on which the two differ, or ½ if it cannot be small."""
     if abs(score(first, second)) < _UNREMARKABLE_SCORE:
         return 0.5  # SciPy's statistics take half a second to import
-    from scipy import stats
 
     rounded = (Counts(*np.round(each)) for each in (first, second))
     small, large = sorted(rounded, key=lambda counts: counts.total)
     total, positives = small.total + large.total, small.positives + large.positives
-    law, shape = stats.hypergeom, [total, positives, small.total]
+    law, shape = scipy.stats.hypergeom, [total, positives, small.total]
     if large.total > _DWARFS * small.total:  # the same in the limit, where that takes seconds
-        law, shape = stats.binom, [small.total, positives / total]
+        law, shape = scipy.stats.binom, [small.total, positives / total]
     return float(min(law.cdf(small.positives, *shape), law.sf(small.positives - 1, *shape)))
 
 
@@ -98,14 +98,13 @@ def disagree(tables: np.ndarray) -> bool:
     """Whether the tables differ in how some true class is predicted, by Pearson's tests."""
     if len(tables) < 2:
         return False
-    from scipy.special import chdtrc
 
     for rows in tables.swapaxes(0, 1):
         rows = rows[rows.any(axis=1)][:, rows.any(axis=0)]
         if min(rows.shape) > 1:
             expected = np.outer(rows.sum(axis=1), rows.sum(axis=0)) / rows.sum()
             freedom = (rows.shape[0] - 1) * (rows.shape[1] - 1)
-            p = chdtrc(freedom, ((rows - expected) ** 2 / expected).sum())
+            p = scipy.special.chdtrc(freedom, ((rows - expected) ** 2 / expected).sum())
             if p < 2 * _DISAGREEMENT / tables.shape[1]:
                 return True
     return False

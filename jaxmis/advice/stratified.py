@@ -4,7 +4,7 @@ The strata are the tables' columns. Arrays have the axes (period, share, stratum
 """
 
 import numpy as np
-from scipy.special import betaincinv
+import scipy
 
 from jaxmis.advice.evidence import Assumptions
 from jaxmis.advice.shares import Shares
@@ -63,7 +63,9 @@ class Stratified:
         within = self._weights**2 * unknown * chances * (1 - chances) / (self._labels + added + 1)
         variance = within.sum(-1) + (0 if is_of_units else self._between(chances))
         size = np.maximum(mean * (1 - mean) / variance - 1, 0.5)
-        limit = betaincinv(mean * size, (1 - mean) * size, (1 + self._assumed.level) / 2)
+        limit = scipy.special.betaincinv(
+            mean * size, (1 - mean) * size, (1 + self._assumed.level) / 2
+        )
         return np.minimum(
             np.where(np.isfinite(limit), limit, mean) + is_of_units / 2 / self._total, 1
         )

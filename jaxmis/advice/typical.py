@@ -8,7 +8,7 @@ the derivation, and `docs/evidence.md` the data to which the constants were fitt
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import gammaln, softmax, stdtrit
+import scipy
 
 from jaxmis.advice.evidence import Assumptions, Evidence
 from jaxmis.advice.shares import Shares, on_simplex, variance_of_one
@@ -114,8 +114,11 @@ def _predictive_values(joint: np.ndarray, shares: np.ndarray, rates: np.ndarray)
 def _log_likelihood(prior: np.ndarray, tables: np.ndarray) -> float:
     """Of the tables, given their column totals and a Dirichlet `prior` for each column."""
     seen, totals = tables > 0, prior.sum(1)
-    cells = gammaln(prior[seen] + tables[seen]) - gammaln(prior[seen])
-    return cells.sum() - (gammaln(totals + tables.sum(1)) - gammaln(totals)).sum()
+    cells = scipy.special.gammaln(prior[seen] + tables[seen]) - scipy.special.gammaln(prior[seen])
+    return (
+        cells.sum()
+        - (scipy.special.gammaln(totals + tables.sum(1)) - scipy.special.gammaln(totals)).sum()
+    )
 
 
 class _Fit(NamedTuple):
@@ -214,12 +217,15 @@ def blended(evidence: Evidence, assumed: Assumptions) -> Blended:
     fits = [model.fit(spread)[:4] for spread in model.spreads()]
     likelihoods, means, variances, worths = map(np.array, zip(*fits, strict=True))
     # One test set goes to placing the line, and the evidence of the others remains.
-    weights = softmax(_LOG_PRIOR + likelihoods * (1 - 1 / len(model.homes)))
+    weights = scipy.special.softmax(_LOG_PRIOR + likelihoods * (1 - 1 / len(model.homes)))
     mean = np.tensordot(weights, means, 1)
     variance = np.tensordot(weights, variances + (means - mean) ** 2, 1)
     likeliest = model.fit(model.spreads()[weights.argmax()])
 
-    quantile = stdtrit(_TAIL_FREEDOM, (1 + assumed.level) / 2) * (1 - 2 / _TAIL_FREEDOM) ** 0.5
+    quantile = (
+        scipy.special.stdtrit(_TAIL_FREEDOM, (1 + assumed.level) / 2)
+        * (1 - 2 / _TAIL_FREEDOM) ** 0.5
+    )
     reach = quantile * np.sqrt(variance) + model.is_of_units / 2 / model.units
     shares = Shares.around(mean, reach, np.nan_to_num(likeliest.common))
     wary, homes = model.warily(likeliest.priors, assumed), model.homes

@@ -1,6 +1,8 @@
 """The command `advise`."""
 
+from importlib import import_module
 from pathlib import Path
+from threading import Thread
 from typing import Annotated, Any
 
 import typer
@@ -134,8 +136,11 @@ def advise(
     if accuracy_drift is not None and accuracy_drift != "typical":
         expected = "typical or one number"
         settings["accuracy_drift"] = notation.number("--accuracy-drift", accuracy_drift, expected)
+    advise_labels = jm.advise_labels
+    # SciPy loads this on first use, for a tenth of a second that can pass while the file is read.
+    Thread(target=import_module, args=["scipy.special"]).start()
     with as_shell_options():
-        advice = jm.advise_labels(
+        advice = advise_labels(
             file,
             truth=truth,
             prediction=prediction,

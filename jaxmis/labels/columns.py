@@ -1,7 +1,7 @@
 """What every reader returns: rows in DuckDB, and the columns and nested fields that they have."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -30,6 +30,10 @@ class Request(NamedTuple):
     connection: DuckDBPyConnection
     scratch: Path
     """A file that the reader may write, which lasts as long as the connection."""
+    types: Mapping[str, str]
+    """The columns that are wanted only as dates or as numbers, with that type's name in SQL."""
+    only_labels: bool
+    """Whether each named column should have few different values."""
 
 
 class Field(NamedTuple):
@@ -53,6 +57,8 @@ class Columns(NamedTuple):
     """A slower reading, for when these rows prove irregular."""
     has_loose_keys: bool = False
     """Whether rows may spell one name in several ways, as JSON objects can."""
+    distinct: DuckDBPyRelation | None = None
+    """If it is quicker to get: each different row once, with a last column `times`."""
 
     def fields(self, name: str) -> list[Field]:
         """Everything that answers to this name, which may be a dotted path into a column."""

@@ -57,8 +57,11 @@ class Counted(NamedTuple):
 
     def periods_as_they_occur(self) -> list[str]:
         """This may cost a second pass, on one thread."""
-        wanted = {row.period for row in self.rows} - {None}
-        for rows in (self.periods.limit(_FIRST_LOOK), self.periods):
+        sizes = cells(self.rows, "period")
+        wanted = sizes.keys() - {None}
+        # However the rows are ordered, all periods but one have occurred after so many.
+        enough = sizes.total() - sum(sorted(sizes[text] for text in wanted)[:2]) + 1
+        for rows in map(self.periods.limit, (_FIRST_LOOK, enough)):
             numbered = rows.project("#1 AS period, row_number() OVER () AS place")
             firsts = numbered.aggregate("CAST(period AS VARCHAR), min(place)", "period").fetchall()
             found = [text for text, _ in sorted(firsts, key=lambda each: each[1]) if text in wanted]
@@ -79,7 +82,7 @@ def count(columns: Columns, source: Source, layout: Layout, optional: Collection
     except duckdb.Error:
         pass
     # The file is irregular, or has a second header among its rows.
-    return _count(columns.reread(), source, layout, optional)
+    return count(columns.reread(), source, layout, optional)
 
 
 def cells(rows: Counter[Row], role: str) -> Counter[str | None]:
@@ -120,11 +123,11 @@ def _count(columns: Columns, source: Source, layout: Layout, optional: Collectio
         sql["prediction"] = _prediction(fields["prediction"], layout)
     if layout.period_unit and "period" in fields:
         sql["period"] = _day(fields["period"])
-    amounts, sums = _amounts(fields)
-    selected = [*(f"{sql[role]} AS {role}" for role in Row._fields), *amounts]
     periods = columns.rows.project(sql["period"])
 
     def kinds(rows: DuckDBPyRelation) -> Counted:
+        amounts, sums = _amounts(fields, ["times"] * (rows is columns.distinct))
+        selected = [*(f"{sql[role]} AS {role}" for role in Row._fields), *amounts]
         # Values become text only after the grouping, as that cast costs more than all the rest.
         as_text = ", ".join(f"CAST({role} AS VARCHAR)" for role in Row._fields)
         groups = rows.project(", ".join(selected)).aggregate(
@@ -162,7 +165,7 @@ def _count(columns: Columns, source: Source, layout: Layout, optional: Collectio
     # Scores or timestamps in place of labels are refused from the first rows.
     found = kinds(columns.rows.limit(_FIRST_LOOK))
     if found.rows.total() == _FIRST_LOOK:
-        found = kinds(columns.rows)
+        found = kinds(columns.rows if columns.distinct is None else columns.distinct)
     if not found.rows:
         raise ValueError(f"There are no rows below the header of {source}.")
     if garbled := {text for row in found.rows for text in row if text and "\ufffd" in text}:
@@ -215,15 +218,16 @@ def _prediction(field: Field, layout: Layout) -> str:
         field = Field(f"coalesce(nullif({part}, ''), {field.text})")
     if layout.threshold is None:
         return field.sql
+    # In single precision, 0.7 is less than the double 0.7.
+    kind = "FLOAT" if field.type == "FLOAT" else "DOUBLE"
     if _NUMERIC.fullmatch(field.type):
-        # In single precision, 0.7 is less than the double 0.7.
-        kind = "FLOAT" if field.type == "FLOAT" else "DOUBLE"
         score, otherwise = f"CAST({field.sql} AS {kind})", "NULL"
+        label = f"ENUM('{BELOW}', '{ABOVE}')"  # which is quicker to group than text
     else:
-        kind, score, otherwise = "DOUBLE", _number(field), field.text
-    is_above = f"{score} >= '{layout.threshold!r}'::{kind}"
-    side = f"CASE WHEN {is_above} THEN '{ABOVE}' ELSE '{BELOW}' END"
-    return f"CASE WHEN NOT isnan({score}) THEN {side} ELSE {otherwise} END"
+        score, otherwise, label = _number(field), field.text, "VARCHAR"
+    below = f"WHEN {score} < '{layout.threshold!r}'::{kind} THEN '{BELOW}'::{label}"
+    above = f"WHEN {score} <= 'inf'::{kind} THEN '{ABOVE}'::{label}"  # NaN is above infinity
+    return f"CASE {below} {above} ELSE {otherwise} END"
 
 
 def _number(field: Field) -> str:
@@ -243,9 +247,12 @@ def _weight(field: Field) -> str:
     return f"CASE WHEN {is_weight} THEN {number} END"
 
 
-def _amounts(fields: dict[str, Field]) -> tuple[list[str], str]:
-    """SQL for the further columns to select, and for the sums of a group of rows."""
-    selected, faults = [], []
+def _amounts(fields: dict[str, Field], times: list[str]) -> tuple[list[str], str]:
+    """SQL for the further columns to select, and for the sums of a group of rows.
+
+    `times` holds the column that says how often each row occurs, if there is one.
+    """
+    selected, faults = [*times], []
     for role, read in (("count", _units), ("weight", _weight)):
         faults.append("NULL")
         if role in fields:
@@ -253,9 +260,9 @@ def _amounts(fields: dict[str, Field]) -> tuple[list[str], str]:
             written = f"coalesce(CAST(as_{role} AS VARCHAR), '')"
             faults[-1] = f"any_value(CASE WHEN a_{role} IS NULL THEN {written} END)"
     count, weight = ([f"a_{role}"] * (role in fields) for role in ("count", "weight"))
-    products = count, count + weight, count + weight + weight
+    products = [times + each for each in ([], count, count + weight, count + weight + weight)]
     sums = [f"coalesce(sum({' * '.join(each)}), 0)" if each else "count(*)" for each in products]
-    return selected, ", ".join(["count(*)", *sums, *faults])
+    return selected, ", ".join([*sums, *faults])
 
 
 def _day(field: Field) -> str:
@@ -267,7 +274,7 @@ def _day(field: Field) -> str:
     if field.type != "VARCHAR":
         return field.sql
     others = f"regexp_replace(trim({field.sql}), {literal(dates.TIME_OF_DAY)}, ' ')"
-    is_iso = f"{field.sql}[5] = '-' AND {field.sql}[8] = '-'"  # quicker than a pattern
+    is_iso = f"{field.sql} LIKE '____-__-__%'"  # quicker than a regular expression
     return f"CASE WHEN {is_iso} THEN left({field.sql}, 10) ELSE {others} END"
 
 

@@ -1,42 +1,30 @@
-"""Delimited text. DuckDB reads a regular file quickly, and `csv` reads the rest line by line."""
+"""Delimited text: its dialect, and the reading line by line of a file that is not regular."""
 
 import codecs
 import csv
 import gzip
-import mmap
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, Any
 
 import chardet
 import duckdb
 
-from jaxmis.labels import grid
-from jaxmis.labels.columns import Columns, Request, literal
+from jaxmis.labels import grid, regular_text
+from jaxmis.labels.columns import Columns, Request
 from jaxmis.labels.grid import LONGEST_LINE, ROWS_ABOVE_A_HEADER, Header
 from jaxmis.labels.layout import Source
 from jaxmis.labels.naming import option
+from jaxmis.labels.regular_text import Dialect
 
 _SEPARATORS = ",;\t| "
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
-_IN_DUCKDB = {"utf-8": "utf-8", "utf-8-sig": "utf-8", "utf-16": "utf-16"}
-_IN_DUCKDB |= {"iso8859-1": "latin-1", "cp1252": "latin-1"}  # it refuses the bytes that differ
 _SAMPLE_SIZE, _SAMPLE_LINES = 200_000, 500
-_WIDEST_FOR_DUCKDB = 500  # it sets memory aside for every column
 _FEW_ROWS, _MOST_KNOWN_LABELS = 20, 50
 _NUMBER = r"[-+]?[0-9.][0-9.,e+-]*"
-
-
-class Dialect(NamedTuple):
-    encoding: str
-    separator: str
-    header: Header
-    lines_above: int
-    row_pattern: str
-    """A regular expression for a line that looks like one of this file's rows."""
 
 
 def read(request: Request) -> Columns:
@@ -50,8 +38,8 @@ def read(request: Request) -> Columns:
             return grid.copied(rows_with_cells, dialect.header, request, is_split=True)
 
     with suppress(duckdb.Error):
-        if (rows := _regular_rows(request, dialect)) is not None:
-            return Columns(rows, dialect.header.names, dialect.header.notes, line_by_line)
+        if columns := regular_text.read(request, dialect, line_by_line):
+            return columns
     return line_by_line()
 
 
@@ -133,7 +121,7 @@ def _dialect(request: Request) -> Dialect:
         note = f"Read {source} as Windows-1252. If its text looks wrong, give {option('encoding')}."
         header = header._replace(notes=(*header.notes, note))
     pattern = _row_pattern(header, header.place(request.names[0]) or 0, separator, body)
-    return Dialect(encoding, separator, header, lines_above, pattern)
+    return Dialect(encoding, separator, header, lines_above, pattern, body)
 
 
 def _has_row_names(header: Header, body: list[list[str]]) -> bool:
@@ -152,46 +140,6 @@ def _row_pattern(header: Header, place: int, separator: str, body: list[list[str
     labels = [f"{cell}+"] if len(seen) < _FEW_ROWS else [_NUMBER, *map(re.escape, words)]
     after = max(len(header.names) - place - 1, 0)
     return f"(?:{cell}*{gap}){{{place}}} *(?:{'|'.join(labels)}) *(?:{gap}{cell}*){{{after},}}"
-
-
-def _regular_rows(request: Request, dialect: Dialect) -> duckdb.DuckDBPyRelation | None:
-    """Rows whose scan fails on anything irregular, or None if DuckDB cannot take the file."""
-    path, header, width = request.source.data, dialect.header, len(dialect.header.names)
-    is_regular = header.held and header.body > header.at
-    if not is_regular or width > _WIDEST_FOR_DUCKDB or dialect.encoding not in _IN_DUCKDB:
-        return None
-    has_quotes = _may_have_quotes(path)
-    options: dict[str, Any] = {
-        "delim": dialect.separator,
-        "encoding": _IN_DUCKDB[dialect.encoding],
-        "skip": dialect.lines_above,
-        "null_padding": not has_quotes,  # with both, DuckDB cannot use its threads
-    }
-    if dialect.lines_above:  # it may count the lines of a title otherwise
-        first = grid.scan(request.connection, path, width, header=False, **options).limit(1)
-        if [cell or "" for row in first.fetchall() for cell in row] != header.names:
-            return None
-    rows = grid.scan(request.connection, path, width, header=True, **options)
-    if not has_quotes:
-        return rows
-    # Two stray quotes make one valid cell of all the rows between them.
-    has_breaks = " OR ".join(f"contains(c{at}, chr(10))" for at in range(width))
-    record = f" || {literal(dialect.separator)} || ".join(
-        f"coalesce(c{at}, '')" for at in range(width)
-    )
-    two_rows = literal(rf"(?m)^{dialect.row_pattern}[\r\n]+{dialect.row_pattern}\r?$")
-    return rows.filter(
-        f"""CASE WHEN {has_breaks} THEN
-            CASE WHEN regexp_matches({record}, {two_rows}) THEN error('rows in a cell') END
-        END IS NULL"""
-    )
-
-
-def _may_have_quotes(path: Path) -> bool:
-    if path.suffix.lower() == ".gz":
-        return True
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        return data.find(b'"') >= 0
 
 
 def _records(file: IO[str], dialect: Dialect, source: Source) -> Iterator[tuple[int, list[str]]]:

@@ -25,7 +25,7 @@ ROWS_ABOVE_A_HEADER = 50
 LONGEST_LINE = 2**22
 _FIRST_CELLS = 4  # a later header shows a known name among these
 _ABSENT = -1  # the place of a column that a later header lacks: every row gets an empty last cell
-_BUFFER_BYTES = 2**22  # each query first reads one buffer, and the default is 32 MB
+_BUFFER_BYTES = 2**23  # each query first reads one buffer, and the default is 32 MB
 
 
 class Header(NamedTuple):
@@ -66,10 +66,10 @@ def file_pattern(path: Path) -> str:
 
 
 def scan(
-    connection: DuckDBPyConnection, path: Path, width: int, **options: str | int
+    connection: DuckDBPyConnection, path: Path, types: Sequence[str], **options: str | int
 ) -> DuckDBPyRelation:
-    """Standard CSV as text. DuckDB is told everything, as its guesses can drop rows."""
-    columns = ", ".join(f"'c{at}': 'VARCHAR'" for at in range(width))
+    """Standard CSV. DuckDB is told everything, as its guesses can drop rows."""
+    columns = ", ".join(f"'c{at}': '{kind}'" for at, kind in enumerate(types))
     settings = {"quote": '"', "escape": '"', "comment": "", "buffer_size": _BUFFER_BYTES} | options
     given = ", ".join(
         f"{name} = {literal(value) if isinstance(value, str) else value}"
@@ -123,7 +123,7 @@ def copied(
     note = f"Skipped {counted(repeats, 'repeated header')} in {request.source}."
     options: dict[str, str | int] = {"header": False, "delim": ",", "new_line": r"\n"}
     options |= {"parallel": False, "max_line_size": LONGEST_LINE, "buffer_size": 2 * LONGEST_LINE}
-    table = scan(request.connection, request.scratch, len(kept), **options)
+    table = scan(request.connection, request.scratch, ["VARCHAR"] * len(kept), **options)
     return Columns(table, kept_first(header.names, kept), [*header.notes, *[note][:repeats]])
 
 

@@ -89,6 +89,20 @@ class Layout:
                 f"{option(argument)} needs {option('period')}, the column of each row's period."
             )
 
+    @property
+    def types(self) -> dict[str, str]:
+        """The roles whose cells count only as dates or as numbers, with that type's name in SQL."""
+        types = {"period": "DATE"} if self.period_unit else {}
+        # The text of a cell still counts where it holds a pattern, or names a stratum.
+        is_text = self.prediction_pattern or self.stratum
+        return types if self.threshold is None or is_text else types | {"prediction": "DOUBLE"}
+
+    @property
+    def only_labels(self) -> bool:
+        """Whether no column holds scores, timestamps, longer text or amounts."""
+        others = self.period_unit, self.prediction_pattern, self.count, self.weight
+        return self.threshold is None and not any(others)
+
     def columns(self, source: Source) -> dict[str, str]:
         """The column for each role that has one. The first is one that every source must have."""
         own_name = self.production_prediction if source.is_production else None

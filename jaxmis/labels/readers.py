@@ -23,7 +23,8 @@ _OFFLINE = dict.fromkeys(("autoinstall_known_extensions", "autoload_known_extens
 @contextmanager
 def opened(source: Source, layout: Layout) -> Iterator[Columns]:
     """The source's columns, which can be queried until the block ends."""
-    names = list(layout.columns(source).values())
+    names = layout.columns(source)
+    types = {names[role]: kind for role, kind in layout.types.items() if role in names}
     labels = [label for each in layout.declared for label in each]
     with (
         tempfile.TemporaryDirectory(prefix="jaxmis-") as folder,
@@ -31,7 +32,10 @@ def opened(source: Source, layout: Layout) -> Iterator[Columns]:
     ):
         connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
         try:
-            yield _columns(Request(source, names, labels, connection, Path(folder) / "rows"))
+            wanted, scratch = list(names.values()), Path(folder) / "rows"
+            yield _columns(
+                Request(source, wanted, labels, connection, scratch, types, layout.only_labels)
+            )
         except (duckdb.Error, BadGzipFile, EOFError, zlib.error, UnicodeError) as error:
             # The rest of DuckDB's message lists its own options.
             cause = " ".join(str(error).split("\n\n")[0].split("Possible")[0].split())[:400]

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy
 
 from jaxmis.core.designs import Design
 from jaxmis.core.estimators import Table
@@ -29,14 +30,13 @@ class Measured(NamedTuple):
 
     def draws(self, count: int) -> dict[str, Any]:
         """Evenly spread draws from the posterior under Jeffreys' prior, the same each time."""
-        from scipy.special import betaincinv
-
+        quantile = scipy.special.betaincinv
         n00, n01, n10, n11 = (each + 0.5 for each in self._groups)
         places = np.arange(count) + 0.5
         of_rate, of_first = (places * _STEPS[:, None] + 0.5) % 1
-        rate = self.known_rate or betaincinv(n10 + n11, n00 + n01, of_rate)
+        rate = self.known_rate or quantile(n10 + n11, n00 + n01, of_rate)
         return self._scenario(
-            rate, betaincinv(n00, n01, of_first), betaincinv(n11, n10, places / count)
+            rate, quantile(n00, n01, of_first), quantile(n11, n10, places / count)
         )
 
     def _scenario(self, rate: Any, first_right: Any, second_right: Any) -> dict[str, Any]:

@@ -3,6 +3,7 @@ import tracemalloc
 
 import pytest
 
+from jaxmis.labels import counting
 from tests.labels.units import CLEAN, HEADER, ROWS, TEXT, as_csv
 
 NOTED = as_csv([(*row, "fine") for row in ROWS], (*HEADER, "note"))
@@ -52,6 +53,44 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_a_csv_file_as_people_save_it(form, count):
     assert count(FORMS[form]).counts == CLEAN
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_long_file_is_counted_as_a_short_one_is(form, count, monkeypatch):
+    notes = count(FORMS[form]).notes
+    monkeypatch.setattr(counting, "_FIRST_LOOK", 3)
+    found = count(None)
+    assert (found.counts, found.notes) == (CLEAN, notes)
+
+
+def test_a_cell_too_many_far_into_a_file_of_labels(count):
+    with pytest.raises(ValueError, match=r"Line 25,030 of .* more cells"):
+        count(TEXT + "2026-02,,no\n" * 25_000 + "2026-02,,no,yes\n")
+
+
+@pytest.mark.parametrize(
+    ("last", "february"),
+    [
+        ("2026-02-28T23:30:00-05:00;;0.5", [607, 7]),
+        ("2026-02-01 00:30:00+14:00;;1e-3", [608, 6]),
+        ("28 Feb 2026;;0.9", [607, 7]),
+        ("2026-02-03;;0,9", [607, 7]),
+        ("2026-02-03;;NA", [607, 6]),
+        ("2026-02-03;;nan", [607, 6]),
+        ("NA;;0.9", [607, 6]),
+    ],
+)
+def test_dates_and_scores_may_change_their_form_far_into_a_file(last, february, count):
+    rows = [(f"{m}-15 12:00:00", t, "0.8" if g == "yes" else "0.2") for m, t, g in ROWS]
+    text = as_csv(rows, separator=";") + "2026-02-01;;0.1\n" * 600 + last
+    found = count(text, period_unit="month", threshold=0.5)
+    assert found.counts == (CLEAN[0], CLEAN[1] | {"2026-02": february})
+
+
+def test_long_named_periods_keep_the_files_order(count):
+    sizes = {"west": 21_000, "north": 2, "south": 25_000, "east": 1, "centre": 1}
+    text = "".join(f"{name},,no\n" * size for name, size in sizes.items())
+    assert list(count(TEXT + text).predicted)[2:] == list(sizes)
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16", "utf-16-be"])
