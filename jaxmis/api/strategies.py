@@ -3,25 +3,18 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from jaxmis.core.estimators import Estimator
 from jaxmis.core.methods import Method, Strategy
 from jaxmis.core.parameters import DRIFTS
 from jaxmis.engine.quantity import Cost, Quantity
-from jaxmis.moments.exact import cost, curves, patches
+from jaxmis.moments.exact import cost, curves, fixed_patches, patches
 
 _SHARED_BY_ONE_SUM = dict.fromkeys((*DRIFTS, "population"), 2**20)
 _SHARED_BY_PRODUCTS = _SHARED_BY_ONE_SUM | {"p00": 128, "p": 512, "p11": 128, "alpha": 64}
 _HANDICAPS = {"bulk": 0.05, "products": 0.2, "curves": 0.5, "sampled": 3}
-_BLOCKS = [
-    (
-        patches.by_accuracies,
-        cost.by_accuracies,
-        {"p00": 512, "p11": 512, "p": 4096} | _SHARED_BY_ONE_SUM,
-    ),
-    (patches.by_true_rates, cost.by_true_rates, {"alpha": 1024} | _SHARED_BY_ONE_SUM),
-]
-"""Each way to group the cells, its cost, and the axes that a store's chunk should span."""
+_SHARED_BY_ACCURACIES = {"p00": 512, "p11": 512, "p": 4096} | _SHARED_BY_ONE_SUM
 
 
 def with_strategies(
@@ -67,14 +60,27 @@ def with_strategies(
     is_smooth = all(each.is_smooth for each in summed)
     if method.clip and is_smooth and not (axis and cost.may_nearly_tie(summed)):
         others.append(by("sampled"))
-    if method.clip and is_along_rates and summed == [curves.ESTIMATOR]:
+    if method.clip and is_along_rates and all(curves.serve(each, method.design) for each in summed):
         shared = by("curves")
-        for block, seconds, axes in _BLOCKS if method.design.is_random else _BLOCKS[:1]:
+        for block, seconds, axes in _blocks(summed, method):
             of_block = shared.cost._replace(
                 seconds=partial(seconds, axis is not None), shared_axes=axes
             )
             others.append(replace(shared, block=block, cost=of_block))
     return replace(quantity, cost=own, alternatives=tuple(others))
+
+
+def _blocks(summed: list[Estimator], method: Method) -> list[tuple[Any, Any, dict[str, int]]]:
+    """Each way to group the cells, its cost, and the axes that a store's chunk should span."""
+    by_alpha = {"alpha": 1024}
+    if method.design.is_random:
+        return [
+            (patches.by_accuracies, cost.by_accuracies, _SHARED_BY_ACCURACIES),
+            (patches.by_true_rates, cost.by_true_rates, by_alpha | _SHARED_BY_ONE_SUM),
+        ]
+    given = [each.name for each in summed], method.sampling
+    block, seconds = partial(fixed_patches.in_planes, *given), partial(cost.by_planes, *given)
+    return [(block, seconds, _SHARED_BY_ACCURACIES | by_alpha)]
 
 
 def with_undefined_shares(

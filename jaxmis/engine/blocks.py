@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 
 import jax
 import numpy as np
@@ -38,10 +37,11 @@ def _fill_slab(job: Job, results: list[np.ndarray], threads: Devices, bar: Bar) 
     @contextmanager
     def worker(device: jax.Device) -> Iterator[Callable[[int], int]]:
         many = _MANY_ON_CPU if device.platform == "cpu" else _MANY_ON_GPU
+        run = kernels.Runner(device)
 
         def fill_group(number: int) -> int:
             members, parts = groups[number]
-            for some, shared, own in parts(partial(kernels.run, device)):
+            for some, shared, own in parts(run):
                 size = many if len(some) > 3 * _FEW_CELLS else _FEW_CELLS
                 for start in range(0, len(some), size):
                     batch = np.minimum(np.arange(start, start + size), len(some) - 1)

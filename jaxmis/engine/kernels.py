@@ -87,18 +87,43 @@ def for_group(job: Job, arguments: tuple, device: jax.Device) -> Callable[..., R
     return _for_arrays(batch, arguments, device, job.quantity, *job.values, job.precision)
 
 
-def run(device: jax.Device, function: Callable[..., Any], *arguments: Any) -> Any:
-    """Calls one of jaxmis's own functions, compiled for the shapes of these arrays."""
-    name = f"{function.__module__}.{function.__name__}"
-    return _for_arrays(function, arguments, device, name)(*arguments)
+class Runner:
+    """Calls jaxmis's own functions on one thread, compiled for their options and arrays' shapes."""
+
+    def __init__(self, device: jax.Device) -> None:
+        self._device = device
+        self._last: dict[tuple[Any, ...], Any] = {}
+
+    def __call__(
+        self, function: Callable[..., Any], *arguments: Any, kept_as: str = "", **options: Any
+    ) -> Any:
+        """A result overwrites this function's last one that was `kept_as` the same name.
+
+        Fresh memory for a large result can cost more than its arithmetic.
+        """
+
+        def compute(buffers: Any, *arguments: Any) -> Any:
+            return function(*arguments, **options)
+
+        key = f"{function.__module__}.{function.__name__}", *options.items()
+        shapes = tuple(np.shape(each) for each in jax.tree.leaves(arguments))
+        buffers = self._last.pop((kept_as, key, shapes), ())
+        found = _for_arrays(
+            compute, (buffers, *arguments), self._device, *key, donate_argnums=0, keep_unused=True
+        )(buffers, *arguments)
+        if kept_as:
+            self._last[kept_as, key, shapes] = found
+        return found
 
 
-def _for_arrays(function: Callable[..., Any], arguments: Any, device: jax.Device, *key: Any) -> Any:
+def _for_arrays(
+    function: Callable[..., Any], arguments: Any, device: jax.Device, *key: Any, **options: Any
+) -> Any:
     slot = _slot(*key, *(each.shape for each in jax.tree.leaves(arguments)), device)
     if slot.kernel:
         return slot.kernel
     kinds = jax.tree.map(lambda each: _on(device, each.shape, each.dtype), arguments)
-    return slot.fill(function, kinds, device, CPU_TILE_OPTIONS)
+    return slot.fill(function, kinds, device, CPU_TILE_OPTIONS, **options)
 
 
 def _block(job: Job, values: Values) -> Results:

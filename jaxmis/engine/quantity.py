@@ -25,8 +25,8 @@ CHEAP_AXES = ("n", *DRIFTS, "population")
 Block = Callable[[Mapping[str, Any]], Iterable[tuple[Any, Callable[..., Iterable[tuple]]]]]
 """Takes flat values, and gives each group's cells with a function that does its shared work.
 
-That function is handed `kernels.run`. It yields parts of the group, each as the cells' positions in
-the group, the arrays that they share, and arrays with an entry for each of them.
+That function is handed a `kernels.Runner`. It yields parts of the group, each as the cells'
+positions in the group, the arrays that they share, and arrays with an entry for each of them.
 """
 
 

@@ -49,7 +49,7 @@ def moments(
     if method.keeps_affine(estimator):
         found = formula(estimator, method, scenario, scenario.classifier, scenario.symbols, effort)
     elif method.strategy == "curves":
-        found = curves.moments(scenario)
+        found = curves.moments(estimator, scenario)
     elif method.is_exact:
         found = sums.general_moments(estimator, method, scenario, effort)
     else:
@@ -90,8 +90,10 @@ class Rounding(NamedTuple):
             is_closed_form = method.keeps_affine(*among)
             return cls(ROUNDING_ULPS * eps) if is_closed_form else cls(eps**0.7, floor)
         relative = max(eps**0.55, 100 * Effort.of(method, like).cut)
-        # Squared estimates cancel further than squared errors do.
-        return cls(relative, {"products": 4 * eps, "curves": 64 * eps}.get(method.strategy, floor))
+        # Squared estimates cancel further than squared errors do. Drawn by truth both MSEs can
+        # vanish at the end of a range, where all that is left is the rounding of the hinges.
+        of_curves = (1e5 if method.design.fixes_truth else 64) * eps
+        return cls(relative, {"products": 4 * eps, "curves": of_curves}.get(method.strategy, floor))
 
     def around(self, size: Term) -> Array:
         return self.relative * size + self.absolute if self.absolute else self.relative * size

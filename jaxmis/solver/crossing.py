@@ -128,10 +128,12 @@ def _by_scan(
         search = scan.first_root(closed, sign, start, stop, nodes, points, guide)
         return search._replace(root=jnp.exp(search.root)) if axis == "n" else search
 
-    # Along a drift, clipping only bends the papers' quadratic.
-    is_plain = is_papers_pair(between) and axis in DRIFTS
+    # Along a drift, clipping only bends the usual pair's quadratic.
+    is_plain = set(map(str, between)) == set(method.design.usual_pair) and axis in DRIFTS
     # Drawn by prediction the pair ties without drift, and may cross again very soon.
-    nodes = scan.shares(16 if is_plain else 32, sparse_ends=is_plain and is_papers_case)
+    ties = method.design.fixes_prediction
+    sparse_ends = is_plain and not ties, is_plain and not (ties and is_users_range)
+    nodes = scan.shares(16 if is_plain else 32, sparse_ends)
     function: Callable[..., Array] = partial(d, method)
     efforts = sums.in_stages(method, at(start).n)
     if method.strategy == "curves":

@@ -40,7 +40,10 @@ def unbiased(
     points = [
         _zero_of_bias(estimator, method, along, start, stop)
         for estimator in between
-        if estimator not in counts_raw and not only_those
+        # Dividing by ŝ leaves no bias in the limit, unless the accuracy drifts.
+        if not (
+            only_those or estimator in counts_raw or (estimator.divides_by_youden and not drifts)
+        )
     ]
     if counts_raw:
         points.append(_zero_of_linear(lambda x: along(x).production.steady_raw_bias, start))

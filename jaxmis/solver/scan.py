@@ -20,14 +20,14 @@ _NODES_AT_ONCE = 8
 _INDEX_BITS = 7
 
 
-def shares(steps: int, *, sparse_ends: bool = False) -> NDArray[np.float64]:
+def shares(steps: int, sparse_ends: tuple[bool, bool] = (False, False)) -> NDArray[np.float64]:
     """Where the scan looks, as shares of its range: even steps that shrink toward both ends.
 
     The ends themselves are often poles or ties, so it stops just short of them.
     """
-    near = _FEW_NEAR_AN_END if sparse_ends else _NEAR_AN_END
-    end = np.array([share for share in near if share < 1 / steps])
-    return np.concatenate([end, np.arange(1, steps) / steps, 1 - end[::-1]])
+    near = (np.array(_FEW_NEAR_AN_END if is_sparse else _NEAR_AN_END) for is_sparse in sparse_ends)
+    start, stop = (each[each < 1 / steps] for each in near)
+    return np.concatenate([start, np.arange(1, steps) / steps, 1 - stop[::-1]])
 
 
 def crowded_shares(count: int) -> NDArray[np.float64]:

@@ -36,13 +36,12 @@ def closed_forms(sampling: str, quick: bool) -> Iterator[bool]:
 def exact_sums(sampling: str, quick: bool) -> Iterator[bool]:
     one = partial(jm.mse, "misclassification", alpha=0.1, n=1000, p00=0.7, p11=0.6, **TRUE)
     yield beside_random("one exact, clipped MSE at n = 1000", one, sampling, 10, quick)
-    usual = DESIGNS[sampling].usual_pair
-    # The second pair is one that shared curves serve, if the design has them.
-    for pair, points in (usual, 16), (("misclassification", "classify_and_count"), 40):
-        p = np.linspace(0.5, 1, 6 if quick else points)
-        call = partial(jm.surface, alpha=[0.05, 0.3], n=[50, 1000], p00=p, p11=p, between=pair)
-        name = f"the true surface against {pair[1]}, {len(p)} × {len(p)} accuracies"
-        yield beside_random(name, partial(call, **TRUE), sampling, 1, quick)
+    for points in (8,) if quick else (40, 512):
+        p = np.linspace(0.5, 1, points)
+        random = partial(jm.surface, alpha=[0.05, 0.3], n=[50, 1000], p00=p, p11=p, **TRUE)
+        ours = partial(random, sampling=sampling, between=DESIGNS[sampling].usual_pair)
+        name = f"the true surface of each design's usual pair, {points} × {points}, {sampling}"
+        yield race(name, [ours, random], [Peer("drawn at random", random, 1)], quick)
 
 
 def intervals() -> Iterator[bool]:

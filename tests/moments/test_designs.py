@@ -126,19 +126,17 @@ def test_a_narrow_lead_beside_no_drift_is_found_from_afar():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("clip", [False, True])
-def test_a_grid_drawn_by_truth_shares_its_sums(clip):
+def test_an_unclipped_grid_drawn_by_truth_shares_its_sums():
     at = {"alpha": [0.05, 0.3], "n": [9, 70], "p00": P, "p11": P, "delta": 0.02}
     at |= {"share": [0.04, 0.3], "sampling": "by_truth", "estimator": "misclassification"}
-    job = Request(jm.mse, at | {"method": "exact", "clip": clip}).job()
-    shared = job.quantity.alternatives[-1]
-    assert bool(shared.block) == clip
+    job = Request(jm.mse, at | {"method": "exact", "clip": False}).job()
+    (shared,) = job.quantity.alternatives
     (found,) = route.to_host(job._replace(quantity=shared), jax.devices("cpu"))
     assert np.isinf(found[:, 0, ..., 0]).all()  # 9 × 0.04 rounds to no positive unit
     for index in np.random.default_rng(0).integers(found.shape, size=(60, 5)):
         names = "alpha", "n", "p00", "p11", "share"
         cell = at | {name: at[name][i] for name, i in zip(names, index, strict=True)}
-        assert found[*index] == pytest.approx(enumeration.mse(**cell, clip=clip), rel=1e-5)
+        assert found[*index] == pytest.approx(enumeration.mse(**cell), rel=1e-5)
 
 
 def test_the_slope_in_share_is_zero_at_neymans_allocation():

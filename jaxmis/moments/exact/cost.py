@@ -9,11 +9,14 @@ from typing import Any, cast
 
 import numpy as np
 
+from jaxmis.core.designs import DESIGNS, DesignName
 from jaxmis.core.estimators import Estimator
 from jaxmis.core.methods import LARGEST_FULL_SUM_N, Method
 from jaxmis.core.parameters import DRIFTS, split_p
 from jaxmis.moments.designs import Groups
-from jaxmis.moments.exact import patches
+from jaxmis.moments.exact import fixed_patches, patches
+from jaxmis.moments.exact.grouping import DEVIATIONS, distinct_count
+from jaxmis.moments.exact.hinges import MOST_COUNTS
 from jaxmis.moments.exact.sums import EFFORTS, rate_nodes
 from jaxmis.moments.scenario import Classifier
 
@@ -29,7 +32,8 @@ _SEARCHES = {"n": (3e-2, 10), None: (0, 1)} | dict.fromkeys(DRIFTS, (7e-4, 2.5))
 _OTHER_SEARCH, _SUMS_NEAR_A_TIE = (3e-3, 6), 30
 _WHERE_SOUGHT = {"alpha": 0.3, "n": 300, "p00": 0.7, "p11": 0.7}
 _SUMMED_OVER = (*_WHERE_SOUGHT, "share")
-_FIXED_PER_TABLE, _FIXED_PER_SUM, _FIXED_SUMS_A_SEARCH = 2e-9, 4e-6, 36
+_FIXED_PER_SUM, _FIXED_SUMS_A_SEARCH, _FIXED_USUAL_COUNTS = 6e-6, 32, 128
+_PER_FIXED_PATCH, _PER_HINGE = 0.015, {"by_truth": 1e-7, "by_prediction": 6e-7}
 _LARGEST_PATCH_N = 10**7
 """Beyond this n, rounding spoils the sums of hinges."""
 
@@ -43,12 +47,8 @@ def _cells(values: Values, *names: str) -> int:
 
 def _distinct(values: Values, *names: str) -> int:
     """About how many different combinations these parameters have."""
-    counts = []
-    for array in {id(a): np.asarray(a) for a in map(split_p(values).get, names)}.values():
-        some = array.flat[:: (array.size >> 16) * 2 + 1]
-        found = len(np.unique(some))
-        counts.append(array.size if found == len(some) else found)
-    return min(math.prod(counts), _cells(values, *names))
+    arrays = {id(array): array for array in map(split_p(values).get, names)}
+    return min(math.prod(map(distinct_count, arrays.values())), _cells(values, *names))
 
 
 def _sample(values: Values, *others: str) -> list[np.ndarray]:
@@ -105,13 +105,14 @@ def _with_fixed_sizes(
     alpha, n, *others = _sample(values, "share")
     c = Groups.of(method.design, Classifier(*cast(Any, (alpha, *others)))).c
     widths = 13 * _deviations(c.alpha, n, c.p00, c.p11)[1:] + 32
-    most = min(EFFORTS[method.strategy].most_counts, EFFORTS["bulk"].most_counts) ** 1.5
-    seconds = _FIXED_PER_SUM + _FIXED_PER_TABLE * np.minimum(widths, most).prod(axis=0).mean()
+    # Wider windows are mostly far from a hinge, where a sum skips counts.
+    tables = np.minimum(widths, _FIXED_USUAL_COUNTS).prod(axis=0).mean()
+    seconds = (_FIXED_PER_SUM + _PER_TABLE * tables) * (1 + method.design.fixes_prediction)
     sums = sum(rate_nodes(each, "population" in values) for each in summed)
     if method.keeps_affine(*summed) and axis in (None, *DRIFTS):
         return _cells(values, *_SUMMED_OVER) * (_PER_CELL + 3 * sums * seconds)
     passes = 1 if axis is None else _FIXED_SUMS_A_SEARCH * (10 if axis == "n" else 1)
-    return _cells(values) * (_PER_CELL + passes * sums * seconds)
+    return _cells(values) * (3 * _PER_CELL + passes * sums * seconds)
 
 
 def _of_test_sets(values: Values) -> Values:
@@ -163,7 +164,6 @@ def _reading(searches: bool, values: Values) -> float:
 
 def by_accuracies(searches: bool, values: Values) -> float:
     """Patches that each have one α."""
-    values = _of_test_sets(values)
     alpha, n, p00, p11 = _sample(values)
     across = patches.span_count(p00.min(), p00.max(), n * (1 - alpha))
     up = patches.span_count(p11.min(), p11.max(), n * alpha)
@@ -177,6 +177,35 @@ def by_accuracies(searches: bool, values: Values) -> float:
         + rows * _PER_ROW
         + _reading(searches, values)
     )
+
+
+def by_planes(
+    estimators: Sequence[str], sampling: DesignName, searches: bool, values: Values
+) -> float:
+    """Patches of test sets that are drawn by class."""
+    is_weighted = DESIGNS[sampling].fixes_prediction
+    if is_weighted and "population" in values:  # r0 then varies, and a pass holds one value of it
+        return math.inf
+    axes, fixed = fixed_patches.layout(sampling, values)
+    drawn = dict(zip(_SUMMED_OVER, _sample(values, "share"), strict=True))
+    plane = fixed_patches.Plane(sampling, axes, {name: drawn[name] for name in (*fixed, "alpha")})
+    along = [drawn["p00" if name == "p" else name] for name in axes]
+    ends = np.ix_(*([each.min(), each.max()] for each in along))
+    corners = plane.position(*(each[..., None] for each in ends))
+    across, up = (
+        np.maximum(np.ceil(abs(np.diff(corners, axis=axis)).max((0, 1)) / DEVIATIONS), 1)
+        for axis in (0, 1)
+    )
+    names = ["p00" if name == "p" else name for name in axes]
+    is_line = "p" in values and "p" not in axes
+    count = np.minimum(across + up - 1 if is_line else across * up, _distinct(values, *names))
+    tables = np.minimum(26 * np.sqrt(np.array(plane.sizes) / 8), MOST_COUNTS).prod(0)
+    passes = count * (_PER_FIXED_PATCH + _PER_HINGE[sampling] * tables)
+    if any(np.ptp(each) == 0 for each in along):  # that axis has a single node
+        passes = passes / 3
+    rows = min(_distinct(values, *fixed, names[0]) * up.mean(), _cells(values))
+    seconds = _distinct(values, *fixed) * passes.mean() + rows * _PER_ROW
+    return len(estimators) * (seconds + _reading(searches, values))
 
 
 def by_true_rates(searches: bool, values: Values) -> float:

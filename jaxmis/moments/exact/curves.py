@@ -1,14 +1,18 @@
-"""The clipped misclassification estimator's moments, read from curves that many cells share."""
+"""A clipped estimator's moments, read from curves that many cells share."""
 
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
-from jaxmis.core.estimators import NAMED
+from jaxmis.core.designs import DESIGNS, Design
+from jaxmis.core.estimators import NAMED, Estimator
+from jaxmis.moments.designs import Groups, second_size
+from jaxmis.moments.exact import margins
 from jaxmis.moments.exact.sums import Rates, over_rates
-from jaxmis.moments.scenario import Moments, Scenario
+from jaxmis.moments.scenario import Classifier, Moments, Production, Scenario, inverse
 from jaxmis.xla.fusion import stage
 from jaxmis.xla.tracing import exportable
 
@@ -39,23 +43,65 @@ class Place(NamedTuple):
 
     row: Any
     weights: Any
+    anchor: Any = None
+    """Drawn by prediction: the cell's own `anchors`, which both sums leave out."""
 
 
-def moments(scenario: Scenario) -> Moments:
+def serve(estimator: Estimator, design: Design) -> bool:
+    """Whether the points at which an estimate is clipped are the same for all the cells."""
+    if design.is_random:
+        return estimator == ESTIMATOR
+    return estimator.is_affine and (design.fixes_truth or estimator.divides_by_youden)
+
+
+def moments(estimator: Estimator, scenario: Scenario) -> Moments:
     assert scenario.closure is not None
-    curves, place = scenario.closure["block"]
-    defined, constant = ((_take(each, place.row) * place.weights).sum() for each in curves[2:])
-    target, divisor = scenario.production.positives, jnp.where(defined > 0, defined, 1)
+    shared, place = scenario.closure["block"]
+    curves, target = shared[estimator.name], scenario.production.positives
+    if estimator.is_weighted:
+        defined, *constants = place.anchor
+    else:
+        defined, constant = ((_take(each, place.row) * place.weights).sum() for each in curves[2:])
+        constants = [constant] * 2
+    divisor = jnp.where(defined > 0, defined, 1)
 
     def at_rates(rates: Rates) -> tuple[Array, Array]:
-        mixes = (1, 0), (-2 * target, 1)
+        rate, per_scale = _relative(*rates) if estimator.is_weighted else (rates[0], 1)
+        mixes = (per_scale, 0), (-2 * target * per_scale, per_scale**2)
         means = (
-            (_read(curves, place, rates[0], mix) + sum(mix) * constant) / divisor for mix in mixes
+            (_read(curves, place, rate, mix) + sum(map(jnp.multiply, mix, constants))) / divisor
+            for mix in mixes
         )
         return next(means) - target, next(means) + target**2
 
-    bias, mse = over_rates(at_rates, ESTIMATOR, scenario.production)
+    bias, mse = over_rates(at_rates, estimator, scenario.production)
     return Moments(bias, mse - bias**2, defined > 0, jnp.clip(1 - defined, 0, 1), mse)
+
+
+def _relative(rate: Array, reference: Array) -> tuple[Array, Array]:
+    """x and 1/Z of `fixed_hinges`."""
+    up, down = rate * (1 - reference), (1 - rate) * reference
+    return up * inverse(up + down), (up + down) * inverse(2 * reference * (1 - reference))
+
+
+def anchors(n: Array, share: Array, cells: Array) -> Array:
+    """For cells drawn by prediction: P(g is defined), and the sums of g and g² without drift.
+
+    The estimate is then calibration's, unless ŝ = 0. The two nearly tie, more closely than a curve
+    can tell, so the curves hold only the change from these exact figures. The rows of `cells` are
+    α, p00 and p11.
+    """
+    design, calibration = DESIGNS["by_prediction"], NAMED["calibration"]
+
+    def at(alpha: Array, p00: Array, p11: Array) -> Array:
+        c = Classifier(alpha, p00, p11, share)
+        groups = Groups.of(design, c, n)
+        variance = margins.moments(calibration, design, n, Production(c, {"delta": 0})).variance
+        inputs = n, second_size(n, share), groups.c.p00, groups.c.p11
+        ties = margins.at_chance(inputs, is_fixed=True, powers=np.arange(3))
+        return groups.exist * (jnp.array([1, alpha, alpha**2 + variance]) - ties)
+
+    return jax.vmap(at)(*cells)
 
 
 def _read(curves: Curves, place: Place, rate: Array, mix: tuple) -> Array:
@@ -64,6 +110,7 @@ def _read(curves: Curves, place: Place, rate: Array, mix: tuple) -> Array:
     Between two rates it takes the parabola that has the lower one's value and slope, and the upper
     one's value. That is exact unless a hinge lies in between.
     """
+    rate = stage(rate)  # or each step of the bisection would compute it again
     size, fixed = len(curves.rates), jax.lax.stop_gradient(rate)
     index = jnp.int32(0)
     for bit in reversed(range((size - 1).bit_length())):

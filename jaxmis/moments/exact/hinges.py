@@ -123,7 +123,7 @@ def _hinges(place: Array, summed: Array, *, is_b: bool) -> list[Array]:
     return [-place * linear, linear, *in_square]
 
 
-def _values_and_slopes(coefficients: Array, rate: Array) -> Array:
+def values_and_slopes(coefficients: Array, rate: Array) -> Array:
     """The last axis but one runs over the coefficients, and then over the four results."""
     g0, g1, s0, s1, s2 = jnp.unstack(coefficients, axis=-2)
     return jnp.stack([g0 + rate * g1, s0 + rate * (s1 + rate * s2), g1, s1 + 2 * rate * s2], -2)
@@ -169,7 +169,7 @@ def over_accuracies(sides: tuple[Side, Side], rates: Array, n: Array, alphas: Ar
             of_a = add_hinges(False, of_a, passed[0][k], passed[0][k + 1])
             of_b = add_hinges(True, of_b, passed[1][k], passed[1][k + 1])
             total = of_a.reshape(NODES, 5, NODES) + of_b.reshape(NODES, 5, NODES).T
-            return sums.at[:, k].add(_values_and_slopes(total, rates[k])), of_a, of_b
+            return sums.at[:, k].add(values_and_slopes(total, rates[k])), of_a, of_b
 
         zero = jnp.zeros((NODES, 5 * NODES))
         sums, *_ = jax.lax.fori_loop(0, len(rates), up_to, (basis.sums, zero, zero))
@@ -193,7 +193,7 @@ def over_sizes(sides: tuple[Side, Side], rates: Array) -> Basis:
             )
             running = jnp.concatenate([before, last[None]])
             total += jnp.take_along_axis(running, side.passed(rates)[:, None], 0, mode="clip")
-        sums = _values_and_slopes(total, rates[:, None]).transpose(2, 0, 1)[..., None]
+        sums = values_and_slopes(total, rates[:, None]).transpose(2, 0, 1)[..., None]
         place_at = partial(jax.lax.dynamic_update_slice_in_dim, start_index=run * LANES, axis=0)
         return Basis(*map(place_at, basis, (sums, summed[2][:, 0])))
 
@@ -205,8 +205,11 @@ def size_weights(sizes: Array, n: Array, alphas: Array) -> Array:
     return probability(sizes, n, alphas[:, None])
 
 
-def combine(basis: Basis, weights: Array, rates: Array) -> Curves:
-    """The curves for some rows, each a weighted sum of the basis's own."""
+def combine(basis: Basis, weights: Array, rates: Array, is_whole: bool = False) -> Curves:
+    """The curves for some rows, each a weighted sum of the basis's own.
+
+    Unless the basis `is_whole`, it leaves out the constant [ŝ < 0].
+    """
     sums, defined = (jnp.tensordot(weights, each, 1) for each in basis)
     # At r = 1 the hinges of g add up to P(ŝ > 0) − P(ŝ < 0).
-    return Curves(rates, sums, defined, (defined - sums[:, -1, 0]) / 2)
+    return Curves(rates, sums, defined, (defined - sums[:, -1, 0]) / 2 * (not is_whole))

@@ -7,9 +7,11 @@ once the class sizes are known. Its closed form is therefore exact if it holds t
 
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from jaxmis.core.designs import Design
@@ -97,16 +99,16 @@ def undefined_share(
     one_class = jnp.minimum(share**n + (1 - share) ** n, 1)
     if not estimator.divides_by_youden:
         return one_class
-    at_chance = in_forward_mode(_at_chance, one_at_a_time=not on_grid)
-    return jnp.minimum(one_class + at_chance((jax.lax.stop_gradient(n), c.alpha, c.p00, c.p11)), 1)
+    ties = in_forward_mode(at_chance, one_at_a_time=not on_grid)
+    return jnp.minimum(one_class + ties((jax.lax.stop_gradient(n), c.alpha, c.p00, c.p11)), 1)
 
 
 def _undefined_with_fixed_sizes(estimator: Estimator, groups: Groups, n: Array) -> Array:
     c, n = groups.c, jax.lax.stop_gradient(n)
     m = jax.lax.stop_gradient(second_size(n, c.alpha))
     if estimator.divides_by_youden:
-        at_chance = in_forward_mode(partial(_at_chance, is_fixed=True))
-        return jnp.minimum(at_chance((n, m, c.p00, c.p11)), 1)
+        ties = in_forward_mode(partial(at_chance, is_fixed=True))
+        return jnp.minimum(ties((n, m, c.p00, c.p11)), 1)
     if not (estimator.is_weighted and estimator.divides_by_classes):
         return jnp.zeros_like(n)
     # One true class is absent where one group is all right and the other all wrong.
@@ -115,10 +117,11 @@ def _undefined_with_fixed_sizes(estimator: Estimator, groups: Groups, n: Array) 
     return (first * probability(m * (1 - right), m, c.p11)).sum()
 
 
-def _at_chance(inputs: tuple[Array, ...], *, is_fixed: bool = False) -> Array:
+def at_chance(inputs: tuple[Array, ...], *, is_fixed: bool = False, powers: Any = 0) -> Array:
     """The probability that both groups occur and ŝ = 0. If it `is_fixed`, m takes the place of α.
 
-    With m positives that needs n11/m = n01/(n − m), so both are j/g for g = gcd(m, n).
+    With m positives that needs n11/m = n01/(n − m), so both are j/g for g = gcd(m, n). Each
+    such table counts with j/g to the `powers`.
     """
     n, alpha, p00, p11 = inputs
 
@@ -136,10 +139,11 @@ def _at_chance(inputs: tuple[Array, ...], *, is_fixed: bool = False) -> Array:
         def add_ties(step: Array, total: Array) -> Array:
             j = ties.first + ties.stride * step.astype(n.dtype)
             rows = weights * ties.stride * probability((g - j) * (negatives / g), negatives, p00)
+            rows *= (j / g) ** np.array(powers)[..., None] if np.any(powers) else 1
             return total + jnp.dot(rows, probability(j * (m / g), m, p11), precision="highest")
 
         steps = jnp.max((ties.last - ties.first) / ties.stride + 1).astype(int)
-        return jax.lax.fori_loop(0, steps, add_ties, jnp.zeros_like(n))
+        return jax.lax.fori_loop(0, steps, add_ties, jnp.zeros(np.shape(powers), n.dtype))
 
     if is_fixed:
         return add_sizes(alpha[None])

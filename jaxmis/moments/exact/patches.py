@@ -1,81 +1,68 @@
-"""Which cells share one pass over the tables, and the counts and rates that the pass needs.
+"""Which cells share one pass over a random test set's tables, and the counts that it visits.
 
 A patch has one n, and either one α and neighbouring accuracies, or one pair of accuracies and
 neighbouring values of α. At a fixed rate the moments are polynomials in the accuracies, so a patch
 computes them at a few Chebyshev nodes. All of this is NumPy; `hinges` does the arithmetic.
-
-Values that hold a `share` are of test sets drawn by truth. Their sums have one value of m, and do
-not depend on α.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from jaxmis.core.parameters import split_p
-from jaxmis.moments.designs import second_size
 from jaxmis.moments.exact import hinges
 from jaxmis.moments.exact.binomial import window
-from jaxmis.moments.exact.curves import Place
-from jaxmis.moments.exact.hinges import LANES, MOST_COUNTS, NODES, Side
+from jaxmis.moments.exact.curves import ESTIMATOR, Place
+from jaxmis.moments.exact.grouping import (
+    ACCURACIES_AT_ONCE,
+    DEPTH,
+    DEVIATIONS,
+    MOST_CELLS,
+    RATES,
+    Part,
+    Patch,
+    Run,
+    angle,
+    equal_in,
+    in_rows,
+    interpolation,
+    padded_rates,
+    pick,
+)
+from jaxmis.moments.exact.hinges import LANES, MOST_COUNTS, Side
 
-Run = Callable[..., Any]
-"""Calls a JAX function on arrays, compiled for their shapes."""
-Part = tuple[np.ndarray, Any, Place]
-"""Some of a patch's cells, the curves that they share, and the place of each among those."""
-Patch = tuple[np.ndarray, Callable[[Run], Iterator[Part]]]
-
-RATES, MOST_SIZES = 512, 4 * LANES
-"""How many rates a pass keeps its sums at, and the most values of m that it visits."""
-DEVIATIONS = 14
-"""The width of a patch along an accuracy, in standard deviations of its value in a test set."""
-DEPTH = 23.0
-"""A pass leaves out tails whose probability is below exp(−DEPTH)."""
-_ACCURACIES_AT_ONCE, _TRUE_RATES_AT_ONCE = 32, 128
-_MOST_CELLS, _MOST_CANDIDATES = 2**17, 6000
+MOST_SIZES = 4 * LANES
+"""The most values of m that a pass visits."""
+_TRUE_RATES_AT_ONCE, _MOST_CANDIDATES = 128, 6000
 _SIZES_A_DEVIATION = 2.4
 
 
 def by_accuracies(values: Mapping[str, np.ndarray]) -> Iterator[Patch]:
     """The patches for cells that have few values of α. Each value has an entry for each cell."""
     n, alpha, p00, p11 = (split_p(values)[name] for name in ("n", "alpha", "p00", "p11"))
-    if is_fixed := "share" in values:
-        alpha = second_size(n, values["share"]) / n
-    for cells in _equal_in(n, alpha):
+    for cells in equal_in(n, alpha):
         size, rate = n[cells[0]], alpha[cells[0]]
         spans = _spans(p00[cells], size * (1 - rate)), _spans(p11[cells], size * rate)
-        for near in _equal_in(*spans):
-            for some in np.array_split(cells[near], -(-len(near) // _MOST_CELLS)):
-                yield some, partial(_over_accuracies, size, rate, p00[some], p11[some], is_fixed)
+        for near in equal_in(*spans):
+            for some in np.array_split(cells[near], -(-len(near) // MOST_CELLS)):
+                yield some, partial(_over_accuracies, size, rate, p00[some], p11[some])
 
 
 def by_true_rates(values: Mapping[str, np.ndarray]) -> Iterator[Patch]:
     """The patches for cells that have few pairs of accuracies."""
     n, alpha, p00, p11 = (split_p(values)[name] for name in ("n", "alpha", "p00", "p11"))
-    for cells in _equal_in(n, p00, p11):
+    for cells in equal_in(n, p00, p11):
         cells = cells[np.argsort(alpha[cells], kind="stable")]
         size, accuracies = n[cells[0]], (p00[cells[0]], p11[cells[0]])
         least, most = window(size, alpha[cells], DEPTH)
         strides, start = size_stride(size, alpha[cells], sum(accuracies) - 1), 0
         while start < len(cells):
-            ahead = slice(start, start + _MOST_CELLS)
+            ahead = slice(start, start + MOST_CELLS)
             fits = most[ahead] - least[start] < MOST_SIZES * np.minimum.accumulate(strides[ahead])
             some = cells[start : (start := start + max(1, fits.sum()))]
             yield some, partial(_over_true_rates, size, alpha[some], *accuracies)
-
-
-def _equal_in(*columns: np.ndarray) -> list[np.ndarray]:
-    """The indices of each set of cells that agree in all the columns."""
-    order = np.lexsort(columns[::-1])
-    differs = np.any([np.diff(column[order]) != 0 for column in columns], axis=0)
-    return np.split(order, np.flatnonzero(differs) + 1)
-
-
-def angle(p: Any) -> Any:
-    """The scale on which a proportion of k units has the deviation 1/(2√k), whatever its mean."""
-    return np.arcsin(np.sqrt(p))
 
 
 def span_count(low: Any, high: Any, units: Any) -> Any:
@@ -100,14 +87,12 @@ def size_stride(n: Any, alpha: Any, youden: Any) -> Any:
     return np.maximum((most - 1) // 2 * 2 + 1, 1)
 
 
-def _sides(
-    n: float, alphas: np.ndarray, p00: np.ndarray, p11: np.ndarray, is_fixed: bool = False
-) -> tuple[Any, float]:
+def _sides(n: float, alphas: np.ndarray, p00: np.ndarray, p11: np.ndarray) -> tuple[Any, float]:
     """The counts to visit for the two true classes, and the step between the values of m."""
-    least, most = [second_size(n, alphas)] * 2 if is_fixed else window(n, alphas, DEPTH)
+    least, most = window(n, alphas, DEPTH)
     first, last = max(least.min(), 1), min(most.max(), n - 1)
     weakest = np.clip(0, p00.min() + p11.min() - 1, p00.max() + p11.max() - 1)
-    stride = 1.0 if is_fixed else size_stride(n, alphas, weakest).min()
+    stride = size_stride(n, alphas, weakest).min()
     m = first + stride * np.arange(MOST_SIZES)
     is_used, m = m <= last, np.minimum(m, max(last, 1))
     sides = []
@@ -126,11 +111,9 @@ def _rates(sides: tuple[Side, Side], n: float, alphas: np.ndarray) -> np.ndarray
     for sharing, (places, weights) in zip(
         (2, 1), sorted(both, key=lambda b: len(b[0])), strict=True
     ):
-        chosen += [places[:1], places[-1:], places[_pick(weights, room // sharing)]]
+        chosen += [places[:1], places[-1:], places[pick(weights, room // sharing)]]
         room -= len(chosen[-1])
-    rates = np.unique(np.concatenate(chosen))
-    # Negative rates pad the list to the kernel's fixed length.
-    return np.concatenate([np.linspace(-1, 0, RATES - len(rates), endpoint=False), rates])
+    return padded_rates(np.unique(np.concatenate(chosen)))
 
 
 def _weighed_hinges(side: Side, other: Side, chances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -154,41 +137,21 @@ def _likelihood(shares: np.ndarray, centres: np.ndarray, units: Any) -> np.ndarr
     return np.exp(-2 * units * (at - np.clip(at, angle(centres.min()), angle(centres.max()))) ** 2)
 
 
-def _pick(weights: np.ndarray, count: int) -> np.ndarray:
-    """Marks at most `count` of the items, spread in proportion to their weights."""
-    if len(weights) <= count:
-        return np.ones(len(weights), bool)
-    chances = weights + 1e-300
-    for _ in range(8):  # no item can be picked twice, so its surplus goes to the others
-        chances = np.minimum(chances * (count / chances.sum()), 1)
-    return np.diff(np.floor(np.cumsum(chances) + 0.5), prepend=0) > 0
-
-
-def _interpolation(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Chebyshev nodes over the values, each distinct value's weights, and its row for each cell."""
-    distinct, rows = np.unique(values, return_inverse=True)
-    share = np.sin(np.linspace(0, np.pi / 2, NODES)) ** 2
-    nodes = np.clip((1 - share) * distinct[0] + share * distinct[-1], 0, 1)
-    signs = (-1.0) ** np.arange(NODES) * np.r_[0.5, np.ones(NODES - 2), 0.5]
-    gaps = distinct[:, None] - nodes
-    is_node = gaps == 0
-    weights = np.where(is_node.any(1, keepdims=True), is_node, signs / np.where(is_node, 1, gaps))
-    return nodes, weights / weights.sum(1, keepdims=True), rows
-
-
 def _over_accuracies(
-    n: float, alpha: float, p00: np.ndarray, p11: np.ndarray, is_fixed: bool, run: Run
+    n: float, alpha: float, p00: np.ndarray, p11: np.ndarray, run: Run
 ) -> Iterator[Part]:
-    (nodes0, weights0, rows), (nodes1, weights1, columns) = map(_interpolation, (p00, p11))
+    (nodes0, weights0, rows), (nodes1, weights1, columns) = map(interpolation, (p00, p11))
     alphas = np.array([alpha])
-    sides, stride = _sides(n, alphas, nodes0, nodes1, is_fixed)
+    sides, stride = _sides(n, alphas, nodes0, nodes1)
     rates = _rates(sides, n, alphas)
-    if is_fixed:  # m is then as certain as the successes in m sure trials
-        n, alphas = sides[1].size[0], np.ones(1)
     basis = run(hinges.over_accuracies, sides, rates, n, alphas)
-    for cells, some in _in_rows(rows, _ACCURACIES_AT_ONCE):
-        curves = run(hinges.combine, basis, stride * weights0[some], rates)
-        yield cells, curves, Place(rows[cells] - some[0], weights1[columns[cells]])
+    for cells, some in in_rows(rows, ACCURACIES_AT_ONCE):
+        curves = run(hinges.combine, basis, stride * weights0[some], rates, kept_as=ESTIMATOR.name)
+        yield (
+            cells,
+            {ESTIMATOR.name: curves},
+            Place(rows[cells] - some[0], weights1[columns[cells]]),
+        )
 
 
 def _over_true_rates(
@@ -198,14 +161,11 @@ def _over_true_rates(
     sides, stride = _sides(n, alphas, np.array([p00]), np.array([p11]))
     rates = _rates(sides, n, alphas)
     basis = run(hinges.over_sizes, sides, rates)
-    for cells, some in _in_rows(rows, _TRUE_RATES_AT_ONCE):
+    for cells, some in in_rows(rows, _TRUE_RATES_AT_ONCE):
         weights = run(hinges.size_weights, sides[1].size, n, alphas[some])
         curves = run(hinges.combine, basis, weights, rates)
-        yield cells, curves, Place(rows[cells] - some[0], np.full((len(cells), 1), stride))
-
-
-def _in_rows(rows: np.ndarray, count: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """The cells of so many rows at a time, and those rows; the last may repeat."""
-    last = rows.max()
-    for number, cells in enumerate(_equal_in(rows // count)):
-        yield cells, np.minimum(number * count + np.arange(count), last)
+        yield (
+            cells,
+            {ESTIMATOR.name: curves},
+            Place(rows[cells] - some[0], np.full((len(cells), 1), stride)),
+        )
