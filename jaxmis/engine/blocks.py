@@ -32,7 +32,8 @@ def fill(job: Job, results: list[np.ndarray], threads: Devices, progress: bool |
 def _fill_slab(job: Job, results: list[np.ndarray], threads: Devices, bar: Bar) -> None:
     assert job.quantity.block is not None
     values = {name: np.broadcast_to(a, job.shape).reshape(-1) for name, a in job.arrays.items()}
-    groups = list(job.quantity.block(values))
+    # The largest go first, so that the threads finish together.
+    groups = sorted(job.quantity.block(values), key=lambda group: -len(group[0]))
 
     @contextmanager
     def worker(device: jax.Device) -> Iterator[Callable[[int], int]]:

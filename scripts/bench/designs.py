@@ -10,6 +10,7 @@ import numpy as np
 import jaxmis as jm
 from bench.timing import Peer, best_times, judge, make_axes, race
 from jaxmis.core.designs import DESIGNS
+from jaxmis.core.estimators import PAPERS_PAIR
 from jaxmis.engine.devices import find_devices
 
 BY_CLASS = [name for name, design in DESIGNS.items() if not design.is_random]
@@ -36,12 +37,20 @@ def closed_forms(sampling: str, quick: bool) -> Iterator[bool]:
 def exact_sums(sampling: str, quick: bool) -> Iterator[bool]:
     one = partial(jm.mse, "misclassification", alpha=0.1, n=1000, p00=0.7, p11=0.6, **TRUE)
     yield beside_random("one exact, clipped MSE at n = 1000", one, sampling, 10, quick)
+    usual, raw = DESIGNS[sampling].usual_pair, ("misclassification", "classify_and_count")
     for points in (8,) if quick else (40, 512):
         p = np.linspace(0.5, 1, points)
-        random = partial(jm.surface, alpha=[0.05, 0.3], n=[50, 1000], p00=p, p11=p, **TRUE)
-        ours = partial(random, sampling=sampling, between=DESIGNS[sampling].usual_pair)
-        name = f"the true surface of each design's usual pair, {points} × {points}, {sampling}"
-        yield race(name, [ours, random], [Peer("drawn at random", random, 1)], quick)
+        call = partial(jm.surface, alpha=[0.05, 0.3], n=[50, 1000], p00=p, p11=p, **TRUE)
+        name = f"the true surface, {points} × {points} accuracies"
+        # At random no curves serve the usual pair by truth, which would take far too long.
+        pair = usual if usual == PAPERS_PAIR else raw
+        yield beside_random(
+            f"{name}, against {pair[1]}", partial(call, between=pair), sampling, 1, quick
+        )
+        if pair != usual:
+            calls = [partial(call, sampling=sampling, between=usual), call]
+            peer = Peer("the papers' pair drawn at random", call)
+            yield race(f"{name}, against {usual[1]}, {sampling}", calls, [peer], quick)
 
 
 def intervals() -> Iterator[bool]:

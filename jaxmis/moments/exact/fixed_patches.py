@@ -185,7 +185,8 @@ def _sums(estimator: str, plane: Plane, nodes: Sequence[np.ndarray], run: Run) -
         if rates is None:
             rates = _rates(places, bends, DESIGNS[plane.sampling].fixes_prediction)
         passed = np.searchsorted(places, rates, "right").astype(np.int32)
-        found = run(fixed_hinges.over_hinges, tables, codes, passed, rates, reference)
+        name = estimator if total is None else ""
+        found = run(fixed_hinges.over_hinges, tables, codes, passed, rates, reference, kept_as=name)
         total = found if total is None else Basis(*map(np.add, total, found))
     assert total is not None
     return total, rates
