@@ -55,7 +55,7 @@ def of_two_classes(
     periods = _periods(positives, total)
 
     def table(argument: str, value: Any) -> np.ndarray:
-        return square_table(argument, _by_sign(argument, value, positive), 2)
+        return square_table(argument, by_sign(argument, value, positive), 2)
 
     def counts(value: Any) -> np.ndarray:
         if len(value) != 2:
@@ -157,7 +157,7 @@ def _within(test_set: TestSet, where: str, design: Design) -> TestSet:
     )
 
 
-def _by_sign(argument: str, table: Any, positive: Any) -> Any:
+def by_sign(argument: str, table: Any, positive: Any) -> Any:
     """A labelled DataFrame, with the negative class first and the positive one second."""
     if not hasattr(table, "reindex") or table.ndim != 2:
         if positive is not None:

@@ -1,5 +1,9 @@
 """What a confusion matrix says of the boundary, with the uncertainty that its counts leave."""
 
+import operator
+from functools import partial
+from jaxmis.advice.arguments import by_sign
+from jaxmis.engine.threads import at_once
 import math
 import reprlib
 from collections.abc import Callable, Mapping, Sequence
@@ -82,6 +86,7 @@ def boundary_interval(
     sampling: DesignName = "random",
     alpha: float | None = None,
     reference_rate: float | None = None,
+    positive: Any = None,
     **parameters: Unpack[keywords.Later],
 ) -> Interval:
     """The boundary along δ at a confusion matrix, with the uncertainty that its counts leave.
@@ -96,6 +101,8 @@ def boundary_interval(
         level: The share of cases in which the interval should hold the true boundary.
         reference_rate: For a table drawn "by_prediction", the share predicted positive among the
             units that it was drawn from.
+        positive: The positive label of a table that is a DataFrame, which is read by its labels.
+            It is not needed for 0 and 1, or False and True.
 
     Returns:
         `Interval(estimate, lower, upper)`. The estimate is the `boundary` at the table's own
@@ -109,19 +116,25 @@ def boundary_interval(
         0.026, from 0.022 to 0.029
     """
     others = "table", "level", "within", "between", "method", "clip", "sampling", "alpha"
-    checks.known_names("boundary_interval", parameters, (*others, "reference_rate", *_OF_LATER))
+    checks.known_names(
+        "boundary_interval", parameters, (*others, "reference_rate", "positive", *_OF_LATER)
+    )
     if several := [name for name, value in parameters.items() if np.ndim(cast(Any, value))]:
         raise ValueError(
             f"boundary_interval takes one scenario, so {several[0]} must be a single number."
         )
     if (level := checks.fraction("level", level)) in (0, 1):
         raise ValueError(f"level must be strictly between 0 and 1, not {level:g}.")
-    known = measured(table, sampling, alpha, reference_rate)
+    known = measured(by_sign("table", table, positive), sampling, alpha, reference_rate)
     given: dict[str, Any] = {"between": between, "method": method, "clip": clip, **parameters}
     given |= {"sampling": sampling, "within": within}
-    estimate = float(pointwise.boundary(**known.values, **given).crossing)
-
-    crossings, statuses, winners = _at_draws(pointwise.boundary, known, given)
+    jobs = (
+        partial(pointwise.boundary, **known.values, **given),
+        partial(_at_draws, pointwise.boundary, known, given),
+    )
+    # The exact method takes seconds to compile each.
+    (estimate, *_), (crossings, statuses, winners) = at_once(operator.call, jobs)
+    estimate = float(estimate)
     if not (crosses := np.isfinite(crossings)).any():
         return Interval(estimate, estimate, estimate)
     start, stop = searched_range({"solve_for": "delta"} | ({} if within is None else given))

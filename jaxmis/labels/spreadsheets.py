@@ -1,5 +1,6 @@
 """Excel and OpenDocument workbooks."""
 
+import struct
 import zipfile
 from collections.abc import Iterator
 from itertools import islice
@@ -9,19 +10,23 @@ from xml.etree import ElementTree
 from python_calamine import CalamineError, CalamineWorkbook, CellError
 
 from jaxmis.core.wording import listed, near_miss, printable, quoted
-from jaxmis.labels import grid, sheet_xml
+from jaxmis.labels import grid, sheet_survey
 from jaxmis.labels.columns import Columns, Request, name_key, only_names
 from jaxmis.labels.grid import ROWS_ABOVE_A_HEADER
 from jaxmis.labels.naming import option
+
+_OF_A_BROKEN_FILE = CalamineError, zipfile.BadZipFile, ElementTree.ParseError, KeyError, struct.error
 
 
 def read(request: Request) -> Columns:
     try:
         if _is_ods(request):  # calamine loads all its sheets at once
-            sheet_xml.survey_ods(request.source)
+            sheet_survey.survey_ods(request.source)
+        elif request.source.data.suffix.lower() == ".xlsb":
+            sheet_survey.survey_xlsb(request.source)
         with CalamineWorkbook.from_path(request.source.data) as book:
             sheet, header, uncalculated = _chosen_sheet(book, request)
-    except (CalamineError, zipfile.BadZipFile, ElementTree.ParseError, KeyError) as error:
+    except _OF_A_BROKEN_FILE as error:
         raise ValueError(f"{request.source} could not be read: {printable(str(error))}") from None
     if sheet is None:
         return only_names(header.names, request)
@@ -49,7 +54,7 @@ def _chosen_sheet(book: Any, request: Request) -> tuple[Any, grid.Header, dict[i
     is_xlsx, first = source.data.suffix.lower() in (".xlsx", ".xlsm"), None
     fitting: dict[str, tuple[Any, grid.Header, dict[int, str]]] = {}
     for name in names:
-        uncalculated = sheet_xml.survey_xlsx(source, name) if is_xlsx else {}
+        uncalculated = sheet_survey.survey_xlsx(source, name) if is_xlsx else {}
         sheet = book.get_sheet_by_name(name, load_merged_cells=not _is_ods(request))
         header = grid.find_header(list(islice(_rows(sheet, request), ROWS_ABOVE_A_HEADER)), request)
         first = first or (None, header, uncalculated)

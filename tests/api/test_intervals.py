@@ -1,3 +1,4 @@
+import pandas as pd
 import math
 
 import numpy as np
@@ -66,6 +67,13 @@ def test_estimators_that_agree_without_drift_have_no_chance_of_a_lead():
 def test_a_boundary_that_may_not_exist():
     assert jm.boundary_interval([30, 20, 20, 30]).upper == math.inf
     assert np.isnan(jm.boundary_interval(TABLE, within=(0, 0.001))).all()
+
+
+def test_a_dataframe_is_read_by_its_labels():
+    frame = pd.DataFrame([[90, 10], [40, 160]], ["ill", "well"], ["ill", "well"])
+    assert jm.boundary_interval(frame, positive="ill") == jm.boundary_interval([160, 40, 10, 90])
+    with pytest.raises(ValueError, match="which is the positive class"):
+        jm.boundary_interval(frame)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Workbooks, JSON, Parquet and DataFrames."""
 
+import struct
 import json
 import zipfile
 from datetime import datetime
@@ -211,3 +212,35 @@ def test_one_odd_label_among_many_booleans_is_seen():
     truth[4321] = 0.5
     with pytest.raises(ValueError, match=r"'0\.5'"):
         Found(pd.DataFrame({"truth": truth, "guess": 1}), period=None)
+
+
+def write_xlsb(path, rows, extent):
+    """The least that calamine reads. `rows` maps numbers to texts by their column."""
+
+    def record(kind, content=b""):
+        head = [kind] if kind < 128 else [kind & 127 | 128, kind >> 7]
+        return bytes([*head, len(content)]) + content
+
+    def text(value):
+        return struct.pack("<I", len(value)) + value.encode("utf-16-le")
+
+    sheet = record(129) + record(148, struct.pack("<4I", 0, extent[0], 0, extent[1])) + record(145)
+    for number, cells in rows.items():
+        sheet += record(0, struct.pack("<I13x", number))
+        sheet += b"".join(record(6, struct.pack("<I4x", at) + text(v)) for at, v in cells if v)
+    link = '<Relationships><Relationship Id="r" Target="worksheets/a.bin"/></Relationships>'
+    book = record(156, bytes(8) + text("r") + text("labels")) + record(144) + record(132)
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("xl/workbook.bin", book)
+        archive.writestr("xl/_rels/workbook.bin.rels", link)
+        archive.writestr("xl/worksheets/a.bin", sheet + record(146))
+
+
+def test_a_binary_workbook_is_refused_only_if_a_far_cell_is_filled(tmp_path):
+    rows = {at: list(enumerate(row)) for at, row in enumerate([HEADER, *ROWS])}
+    for extent in (len(ROWS), 2), (999_999, 15_999):
+        write_xlsb(tmp_path / "a.xlsb", rows, extent)
+        assert Found(tmp_path / "a.xlsb").counts == CLEAN
+    write_xlsb(tmp_path / "a.xlsb", rows | {999_999: [(15_999, "x")]}, extent)
+    with pytest.raises(ValueError, match="row 1,000,000 and column 16,000"):
+        Found(tmp_path / "a.xlsb")

@@ -1,6 +1,8 @@
-"""A look at a sheet's XML, for what calamine does not tell, or not before it has loaded it."""
+"""A look inside a workbook, for what calamine does not tell, or not before it has loaded it."""
 
+from typing import IO
 import re
+import struct
 import zipfile
 from collections.abc import Iterator
 from xml.etree import ElementTree
@@ -16,6 +18,8 @@ _UNCALCULATED = re.compile(
 )
 _ODS_TAG = re.compile(rb"<table:(?:covered-)?table(|-row|-cell)(\s[^>]*|/?)>")
 _ODS_REPEATS = re.compile(rb'-repeated="(\d+)"')
+_XLSB_SHEET = re.compile(r"xl/worksheets/[^/]+\.bin")
+_XLSB_ROW, _XLSB_FILLED_CELLS, _XLSB_EXTENT = 0, range(2, 12), 148
 
 
 def survey_xlsx(source: Source, sheet: str) -> dict[int, str]:
@@ -53,6 +57,41 @@ def survey_ods(source: Source) -> None:
                         if width * row > _MOST_EMPTY_CELLS:
                             corner = f"row {row:,} and column {width:,}"
                             _refuse_if_empty(source, width * row, filled, corner)
+
+
+def survey_xlsb(source: Source) -> None:
+    """Refuses a workbook with a sheet too empty to load. The records are those of [MS-XLSB]."""
+    with zipfile.ZipFile(source.data) as archive:
+        for member in filter(_XLSB_SHEET.fullmatch, archive.namelist()):
+            row = height = width = filled = 0
+            with archive.open(member) as file:
+                for kind, content in _records(file):
+                    if kind == _XLSB_EXTENT:  # which takes in cells that have only a format
+                        _, bottom, _, right = struct.unpack_from("<4I", content)
+                        if (bottom + 1) * (right + 1) <= _MOST_EMPTY_CELLS:
+                            break
+                    elif kind == _XLSB_ROW:
+                        (row,) = struct.unpack_from("<I", content)
+                    elif kind in _XLSB_FILLED_CELLS:
+                        (column,) = struct.unpack_from("<I", content)
+                        height, width, filled = row + 1, max(width, column + 1), filled + 1
+            _refuse_if_empty(source, width * height, filled, f"row {height:,} and column {width:,}")
+
+
+def _records(file: IO[bytes]) -> Iterator[tuple[int, bytes]]:
+    def number() -> int | None:
+        """Seven bits a byte, the lowest first."""
+        total = 0
+        for shift in range(0, 28, 7):
+            if not (byte := file.read(1)):
+                return None
+            total |= (byte[0] & 127) << shift
+            if byte[0] < 128:
+                break
+        return total
+
+    while (kind := number()) is not None:
+        yield kind, file.read(number() or 0)
 
 
 def _refuse_if_empty(source: Source, area: int, filled: int, corner: str) -> None:
