@@ -1,16 +1,15 @@
 """What a confusion matrix says of the boundary, with the uncertainty that its counts leave."""
 
-import operator
-from functools import partial
-from jaxmis.advice.arguments import by_sign
-from jaxmis.engine.threads import at_once
 import math
+import operator
 import reprlib
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, Unpack, cast
 
 import numpy as np
 
+from jaxmis.advice.arguments import by_sign
 from jaxmis.api import keywords, pointwise
 from jaxmis.api.signatures import spelled_out
 from jaxmis.core import checks
@@ -21,6 +20,7 @@ from jaxmis.core.parameters import searched_range
 from jaxmis.core.results import NO_WINNER, Interval, Status
 from jaxmis.engine.quantity import PREPARERS
 from jaxmis.engine.route import evaluate
+from jaxmis.engine.threads import at_once
 from jaxmis.moments.posterior import Measured
 
 _DRAWS, _DRAWS_OF_SUMS = 4096, 256

@@ -1,10 +1,10 @@
 """A look inside a workbook, for what calamine does not tell, or not before it has loaded it."""
 
-from typing import IO
 import re
 import struct
 import zipfile
 from collections.abc import Iterator
+from typing import IO
 from xml.etree import ElementTree
 
 from jaxmis.labels.layout import Source

@@ -15,7 +15,13 @@ from jaxmis.labels.columns import Columns, Request, name_key, only_names
 from jaxmis.labels.grid import ROWS_ABOVE_A_HEADER
 from jaxmis.labels.naming import option
 
-_OF_A_BROKEN_FILE = CalamineError, zipfile.BadZipFile, ElementTree.ParseError, KeyError, struct.error
+_OF_A_BROKEN_FILE = (
+    CalamineError,
+    zipfile.BadZipFile,
+    ElementTree.ParseError,
+    KeyError,
+    struct.error,
+)
 
 
 def read(request: Request) -> Columns:

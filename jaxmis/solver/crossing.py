@@ -130,10 +130,9 @@ def _by_scan(
 
     # Along a drift, clipping only bends the usual pair's quadratic.
     is_plain = set(map(str, between)) == set(method.design.usual_pair) and axis in DRIFTS
-    # Drawn by prediction the pair ties without drift, and may cross again very soon.
-    ties = method.design.fixes_prediction
-    sparse_ends = is_plain and not ties, is_plain and not (ties and is_users_range)
-    nodes = scan.shares(16 if is_plain else 32, sparse_ends)
+    nodes = scan.shares(16 if is_plain else 32, sparse_ends=is_plain)
+    if is_plain and method.design.fixes_prediction:  # the pair nearly ties without drift
+        nodes = scan.steep_shares(at_both_ends=is_users_range)
     function: Callable[..., Array] = partial(d, method)
     efforts = sums.in_stages(method, at(start).n)
     if method.strategy == "curves":

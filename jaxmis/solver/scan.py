@@ -20,20 +20,28 @@ _NODES_AT_ONCE = 8
 _INDEX_BITS = 7
 
 
-def shares(steps: int, sparse_ends: tuple[bool, bool] = (False, False)) -> NDArray[np.float64]:
+def shares(steps: int, *, sparse_ends: bool = False) -> NDArray[np.float64]:
     """Where the scan looks, as shares of its range: even steps that shrink toward both ends.
 
     The ends themselves are often poles or ties, so it stops just short of them.
     """
-    near = (np.array(_FEW_NEAR_AN_END if is_sparse else _NEAR_AN_END) for is_sparse in sparse_ends)
-    start, stop = (each[each < 1 / steps] for each in near)
-    return np.concatenate([start, np.arange(1, steps) / steps, 1 - stop[::-1]])
+    near = _FEW_NEAR_AN_END if sparse_ends else _NEAR_AN_END
+    end = np.array([share for share in near if share < 1 / steps])
+    return np.concatenate([end, np.arange(1, steps) / steps, 1 - end[::-1]])
 
 
 def crowded_shares(count: int) -> NDArray[np.float64]:
     """So many shares, evenly spaced in their odds to the power 0.4, and so crowded at both ends."""
     odds = (np.arange(1, count - 1) / np.arange(count - 2, 0, -1)) ** 2.5
     return np.concatenate([_NEAR_AN_END[:1], odds / (1 + odds), [1 - _NEAR_AN_END[0]]])
+
+
+def steep_shares(*, at_both_ends: bool) -> NDArray[np.float64]:
+    """Shares that grow as a sixth power, for crossings at any small distance from the start."""
+    rising = np.r_[_NEAR_AN_END[0], (np.arange(1, 22) / 22) ** 6]
+    if not at_both_ends:
+        return np.r_[rising, 1 - _NEAR_AN_END[0]]
+    return np.r_[rising[rising < 0.5], 1 - rising[rising < 0.5][::-1]]
 
 
 class Bracket(NamedTuple):

@@ -1,7 +1,7 @@
-import pandas as pd
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import jaxmis as jm

@@ -1,7 +1,7 @@
 """Workbooks, JSON, Parquet and DataFrames."""
 
-import struct
 import json
+import struct
 import zipfile
 from datetime import datetime
 
