@@ -69,10 +69,16 @@ def jobs(
         path = folder / "labels.csv"
         pd.DataFrame({**columns, "truth": labels}).to_csv(path, index=False)
         options += " --truth truth --prediction guess --period period"
-        load = "import sys, pandas; pandas.read_csv(sys.argv[1])"
+        # pandas reads several times as fast if it finds PyArrow, which jaxmis does not need.
+        load, alone = "import pandas; pandas.read_csv(sys.argv[1])", "sys.modules['pyarrow'] = None"
         peers = [
-            ("a script that calls read_csv", _python("-c", load, path), floor),
-            ("read_csv in a warm process", partial(pd.read_csv, path), None),
+            (
+                "a script that calls read_csv",
+                _python("-c", f"import sys; {alone}; {load}", path),
+                floor,
+            ),
+            ("the same with PyArrow", _python("-c", f"import sys; {load}", path), None),
+            ("that read_csv in a warm process", partial(pd.read_csv, path), None),
         ]
         command = _python("-m", "jaxmis", "advise", path, *options.split())
         yield f"jaxmis advise, {size:,} rows of {name}", command, peers
