@@ -140,9 +140,14 @@ def boundary_interval(
     start, stop = searched_range({"solve_for": "delta"} | ({} if within is None else given))
     holds = winners == np.bincount(winners[crosses]).argmax()
     reach = np.where(holds, math.copysign(math.inf, stop - start), start)
-    reach = np.where(crosses, crossings, reach)[crosses | (statuses == Status.NO_CROSSING)]
-    lower, upper = np.quantile(reach, [(1 - level) / 2, (1 + level) / 2], method="inverted_cdf")
-    return Interval(estimate, float(np.fmin(lower, estimate)), float(np.fmax(upper, estimate)))
+    reach, counts = np.where(crosses, crossings, reach), crosses | (statuses == Status.NO_CROSSING)
+    middle = partial(np.quantile, q=[(1 - level) / 2, (1 + level) / 2], method="inverted_cdf")
+    ends = [estimate, *middle(reach[counts])]
+    sides = reach[counts & holds], reach[counts & ~holds]
+    if min(map(len, sides)) > (1 - level) / 2 * counts.sum():
+        # Where the first winner changes, the crossing shrinks to the start and then jumps.
+        ends += [start, *middle(sides[0]), *middle(sides[1])]
+    return Interval(estimate, float(np.nanmin(ends)), float(np.nanmax(ends)))
 
 
 def chances(known: Measured, between: Sequence[Any] = PAPERS_PAIR, **given: Any) -> list[float]:

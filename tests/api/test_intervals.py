@@ -38,6 +38,7 @@ def test_the_interval_and_the_chances_agree_with_random_draws_from_the_posterior
         ("random", 0.3, 0.8, 0.7),
         ("random", 0.05, 0.97, 0.9),
         ("by_truth", 0.1, 0.9, 0.8),
+        ("by_truth", 0.1, 0.85, 0.85),  # beside the accuracies at which the first winner changes
         ("by_prediction", 0.1, 0.9, 0.8),
     ],
 )
