@@ -141,13 +141,17 @@ def boundary_interval(
     holds = winners == np.bincount(winners[crosses]).argmax()
     reach = np.where(holds, math.copysign(math.inf, stop - start), start)
     reach, counts = np.where(crosses, crossings, reach), crosses | (statuses == Status.NO_CROSSING)
-    middle = partial(np.quantile, q=[(1 - level) / 2, (1 + level) / 2], method="inverted_cdf")
-    ends = [estimate, *middle(reach[counts])]
-    sides = reach[counts & holds], reach[counts & ~holds]
-    if min(map(len, sides)) > (1 - level) / 2 * counts.sum():
-        # Where the first winner changes, the crossing shrinks to the start and then jumps.
-        ends += [start, *middle(sides[0]), *middle(sides[1])]
+    tail, sides = (1 - level) / 2, (reach[counts & holds], reach[counts & ~holds])
+    ends = [estimate, *_middle(reach[counts], tail)]
+    # Where the first winner changes, the crossing shrinks to the start and then jumps. There are
+    # then two ways to miss it, so each gets half of the risk.
+    if min(map(len, sides)) > tail / 2 * counts.sum():
+        ends += [start, *_middle(sides[0], tail / 2), *_middle(sides[1], tail / 2)]
     return Interval(estimate, float(np.nanmin(ends)), float(np.nanmax(ends)))
+
+
+def _middle(values: np.ndarray, tail: float) -> np.ndarray:
+    return np.quantile(values, [tail, 1 - tail], method="inverted_cdf")
 
 
 def chances(known: Measured, between: Sequence[Any] = PAPERS_PAIR, **given: Any) -> list[float]:
