@@ -17,7 +17,9 @@ from jaxmis.moments.design_forms import closed_form
 from jaxmis.moments.designs import Groups
 from jaxmis.moments.exact import curves, margins, sums
 from jaxmis.moments.exact.sums import Effort
+from jaxmis.moments.polynomial import Polynomial, horner
 from jaxmis.moments.scenario import Classifier, Moments, Scenario, Term
+from jaxmis.xla.fusion import hoist
 
 ROUNDING_ULPS = 8
 
@@ -46,7 +48,9 @@ def moments(
 
     `effort` replaces the one that the exact method's strategy has.
     """
-    if method.keeps_affine(estimator):
+    if method.keeps_affine(estimator) and method.design.fixes_prediction and not method.is_exact:
+        found = _in_inverse_n(estimator, method, scenario)
+    elif method.keeps_affine(estimator):
         found = formula(estimator, method, scenario, scenario.classifier, scenario.symbols, effort)
     elif method.strategy == "curves":
         found = curves.moments(estimator, scenario)
@@ -63,6 +67,15 @@ def moments(
         bias=jnp.where(found.defined, found.bias, jnp.inf),
         variance=jnp.where(found.defined, variance, jnp.inf),
     )
+
+
+def _in_inverse_n(estimator: Estimator, method: Method, scenario: Scenario) -> Moments:
+    """A long formula, expanded in 1/n so that an axis of n shares nearly all of it."""
+    symbols = scenario.symbols | {"n": Polynomial.symbol("n")}
+    found = formula(estimator, method, scenario, scenario.classifier, symbols)
+    both = [Polynomial.of(each).coefficients("n", {}) for each in found[:2]]
+    bias, variance = (horner(each, 1 / scenario.n) for each in hoist(both, scenario.n))
+    return found._replace(bias=bias, variance=variance)
 
 
 def undefined_share(estimator: Estimator, method: Method, scenario: Scenario) -> Array:
