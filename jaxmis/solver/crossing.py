@@ -89,8 +89,7 @@ def _by_scan(
     is_users_range: bool,
 ) -> Search:
     is_summed = any(map(method.sums_tables, between))
-    is_papers_case = is_papers_pair(between) and method.design.is_random
-    is_steady_pair = is_papers_case and not along(start).accuracy_drifts
+    is_steady_pair = is_papers_pair(between) and not along(start).accuracy_drifts
     # Along α few cells share a point of the scan, and float64 has digits to spare.
     pays = axis != "alpha" or start.dtype.itemsize < 8
     factored = is_steady_pair and pays and not method.is_exact
@@ -123,7 +122,7 @@ def _by_scan(
         nodes = scan.crowded_shares(31) if is_steady_pair else scan.shares(96)
         closed = partial(d, method)
         guide: Function = roughly if method.keeps_affine(*between) else closed
-        if factored and axis == "p":
+        if factored and axis == "p" and method.design.is_random:
             guide = difference.roughly_along_p(between, method, at, start)
         search = scan.first_root(closed, sign, start, stop, nodes, points, guide)
         return search._replace(root=jnp.exp(search.root)) if axis == "n" else search
