@@ -21,6 +21,7 @@ _OF_A_BROKEN_FILE = (
     ElementTree.ParseError,
     KeyError,
     struct.error,
+    OSError,
 )
 
 

@@ -233,7 +233,7 @@ def write_xlsb(path, rows, extent):
     with zipfile.ZipFile(path, "w") as archive:
         archive.writestr("xl/workbook.bin", book)
         archive.writestr("xl/_rels/workbook.bin.rels", link)
-        archive.writestr("xl/worksheets/a.bin", sheet + record(146))
+        archive.writestr("xl/worksheets/a.bin", sheet + record(146) + record(130))
 
 
 def test_a_binary_workbook_is_refused_only_if_a_far_cell_is_filled(tmp_path):
