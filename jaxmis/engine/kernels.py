@@ -105,6 +105,7 @@ class Runner:
         def compute(buffers: Any, *arguments: Any) -> Any:
             return function(*arguments, **options)
 
+        compute.__name__ = function.__name__  # which names the kernel in a profile
         key = f"{function.__module__}.{function.__name__}", *options.items()
         shapes = tuple(np.shape(each) for each in jax.tree.leaves(arguments))
         buffers = self._last.pop((kept_as, key, shapes), ())

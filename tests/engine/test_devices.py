@@ -230,7 +230,11 @@ def test_the_gpu_keeps_a_result_or_stores_it(tmp_path):
 
 
 @pytest.mark.slow
-def test_the_true_surface_lowers_for_cuda_without_the_host(monkeypatch):
+@pytest.mark.parametrize(
+    ("sampling", "passes"),
+    [("random", {"over_accuracies"}), ("by_prediction", {"lattice", "over_hinges", "anchors"})],
+)
+def test_the_true_surface_lowers_for_cuda_without_the_host(sampling, passes, monkeypatch):
     codes, fill = {}, kernels._Slot.fill
 
     def lower_too(slot, function, arguments, *others, **options):
@@ -241,8 +245,9 @@ def test_the_true_surface_lowers_for_cuda_without_the_host(monkeypatch):
     monkeypatch.setattr(kernels, "_slot", cache(kernels._slot.__wrapped__))
     monkeypatch.setattr(kernels._Slot, "fill", lower_too)
     p = np.linspace(0.6, 1, 90)
-    jm.surface(alpha=0.3, n=30, p00=p, p11=p, method="exact", clip=True, device="cpu")
-    assert set(codes) == {"over_accuracies", "combine", "batch"}
+    true = {"method": "exact", "clip": True, "sampling": sampling}
+    jm.surface(alpha=0.3, n=30, p00=p, p11=p, **true, device="cpu")
+    assert set(codes) == {*passes, "combine", "batch"}
     assert [name for name, code in codes.items() if "custom_call" in code] == []
 
 
