@@ -61,7 +61,7 @@ def moments(estimator: Estimator, scenario: Scenario) -> Moments:
     if estimator.is_weighted:
         defined, *constants = place.anchor
     else:
-        defined, constant = ((_take(each, place.row) * place.weights).sum() for each in curves[2:])
+        defined, constant = ((take(each, place.row) * place.weights).sum() for each in curves[2:])
         constants = [constant] * 2
     divisor = jnp.where(defined > 0, defined, 1)
 
@@ -115,19 +115,19 @@ def _read(curves: Curves, place: Place, rate: Array, mix: tuple) -> Array:
     index = jnp.int32(0)
     for bit in reversed(range((size - 1).bit_length())):
         further = jnp.minimum(index + 2**bit, size - 2)
-        index = jnp.where(_take(curves.rates, further) <= fixed, further, index)
+        index = jnp.where(take(curves.rates, further) <= fixed, further, index)
     index = stage(index)
-    low, high = _take(curves.rates, index), _take(curves.rates, index + 1)
+    low, high = take(curves.rates, index), take(curves.rates, index + 1)
     step = jnp.clip(rate, 0, 1) - low
     square = (step / (high - low)) ** 2
     parts = 1 - square, step - square * (high - low), square
 
     flat, first = curves.sums.reshape(-1, len(place.weights)), 4 * (place.row * size + index)
-    rows = [_take(flat, first + offset) for offset in range(6)]
+    rows = [take(flat, first + offset) for offset in range(6)]
     factors = stage([part * each for part in parts for each in mix])
     # Unless the terms are stored, XLA stores all six rows for its library to add up.
     return stage(sum(map(jnp.multiply, rows, factors)) * place.weights).sum()
 
 
-def _take(array: Array, index: Array) -> Array:
+def take(array: Array, index: Array) -> Array:
     return array.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)

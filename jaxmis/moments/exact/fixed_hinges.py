@@ -19,6 +19,7 @@ from jaxmis.core.designs import DESIGNS, DesignName
 from jaxmis.core.estimators import NAMED, Table
 from jaxmis.moments.designs import adapted
 from jaxmis.moments.exact.binomial import probability
+from jaxmis.moments.exact.curves import take
 from jaxmis.moments.exact.hinges import MOST_COUNTS, Basis, values_and_slopes
 from jaxmis.moments.polynomial import Polynomial
 from jaxmis.xla.fusion import stage
@@ -119,10 +120,7 @@ def over_hinges(
         kind, table = jnp.divmod(jax.lax.dynamic_slice(hinges, [done], [_HINGES_AT_ONCE]), TABLES)
         kind = jnp.where(done + jnp.arange(_HINGES_AT_ONCE) < end, kind, len(CHANGES))
         terms = jnp.array([term for each in changes(table, kind) for term in each.terms.values()])
-        rows, columns = (
-            each.at[at].get(mode="promise_in_bounds", wrap_negative_indices=False)
-            for each, at in zip((u, v), stage(jnp.divmod(table, MOST_COUNTS)), strict=True)
-        )
+        rows, columns = map(take, (u, v), stage(jnp.divmod(table, MOST_COUNTS)))
         if is_weighted:
             more = jnp.tensordot(stage(terms), rows * columns, 1)
         else:  # each group's chances depend on one accuracy, which saves most of the products

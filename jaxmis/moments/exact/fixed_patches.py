@@ -25,7 +25,6 @@ from jaxmis.moments.exact.grouping import (
     ACCURACIES_AT_ONCE,
     DEPTH,
     DEVIATIONS,
-    MOST_CELLS,
     RATES,
     Part,
     Patch,
@@ -33,6 +32,7 @@ from jaxmis.moments.exact.grouping import (
     angle,
     distinct_count,
     equal_in,
+    in_portions,
     in_rows,
     interpolation,
     nodes_over,
@@ -99,7 +99,7 @@ def in_planes(
         own = {name: values[name][cells[0]] for name in (*fixed, "alpha")}
         plane = Plane(sampling, axes, own)
         for near in _near(plane, [every[name] for name in axes], cells):
-            for some in np.array_split(near, -(-len(near) // MOST_CELLS)):
+            for some in in_portions(near):
                 yield some, partial(_parts, estimators, plane, [every[name][some] for name in axes])
 
 

@@ -30,6 +30,11 @@ def equal_in(*columns: np.ndarray) -> list[np.ndarray]:
     return np.split(order, np.flatnonzero(differs) + 1)
 
 
+def in_portions(cells: np.ndarray) -> list[np.ndarray]:
+    """The cells in equal parts, each few enough for one patch."""
+    return np.array_split(cells, -(-len(cells) // MOST_CELLS))
+
+
 def angle(p: Any) -> Any:
     """The scale on which a proportion of k units has the deviation 1/(2√k), whatever its mean."""
     return np.arcsin(np.sqrt(p))

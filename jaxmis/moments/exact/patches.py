@@ -26,6 +26,7 @@ from jaxmis.moments.exact.grouping import (
     Run,
     angle,
     equal_in,
+    in_portions,
     in_rows,
     interpolation,
     padded_rates,
@@ -46,7 +47,7 @@ def by_accuracies(values: Mapping[str, np.ndarray]) -> Iterator[Patch]:
         size, rate = n[cells[0]], alpha[cells[0]]
         spans = _spans(p00[cells], size * (1 - rate)), _spans(p11[cells], size * rate)
         for near in equal_in(*spans):
-            for some in np.array_split(cells[near], -(-len(near) // MOST_CELLS)):
+            for some in in_portions(cells[near]):
                 yield some, partial(_over_accuracies, size, rate, p00[some], p11[some])
 
 
