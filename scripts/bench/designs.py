@@ -38,19 +38,22 @@ def exact_sums(sampling: str, quick: bool) -> Iterator[bool]:
     one = partial(jm.mse, "misclassification", alpha=0.1, n=1000, p00=0.7, p11=0.6, **TRUE)
     yield beside_random("one exact, clipped MSE at n = 1000", one, sampling, 10, quick)
     usual, raw = DESIGNS[sampling].usual_pair, ("misclassification", "classify_and_count")
-    for points in (8,) if quick else (40, 512):
-        p = np.linspace(0.5, 1, points)
-        call = partial(jm.surface, alpha=[0.05, 0.3], n=[50, 1000], p00=p, p11=p, **TRUE)
-        name = f"the true surface, {points} × {points} accuracies"
-        # At random no curves serve the usual pair by truth, which would take far too long.
-        pair = usual if usual == PAPERS_PAIR else raw
-        yield beside_random(
-            f"{name}, against {pair[1]}", partial(call, between=pair), sampling, 1, quick
-        )
-        if pair != usual:
-            calls = [partial(call, sampling=sampling, between=usual), call]
-            peer = Peer("the papers' pair drawn at random", call)
-            yield race(f"{name}, against {usual[1]}, {sampling}", calls, [peer], quick)
+
+    def surface(points: int, **options: Any) -> Any:
+        p = np.linspace(0.5, 1, 8 if quick else points)
+        return partial(jm.surface, alpha=[0.05, 0.3], n=[50, 1000], p00=p, p11=p, **TRUE, **options)
+
+    def name(pair: tuple[str, str], points: int) -> str:
+        return f"the true surface against {pair[1]}, {points} × {points} accuracies"
+
+    # At random no curves serve the usual pair by truth, so a large grid would take far too long.
+    shared = usual if usual == PAPERS_PAIR else raw
+    for pair, points in dict.fromkeys([(usual, 16), (raw, 40), (shared, 40), (shared, 512)]):
+        yield beside_random(name(pair, points), surface(points, between=pair), sampling, 1, quick)
+    for points in (40, 512) if shared != usual else ():
+        calls = [surface(points, sampling=sampling, between=usual), surface(points)]
+        peer = Peer("the papers' pair drawn at random", calls[1])
+        yield race(f"{name(usual, points)}, {sampling}", calls, [peer], quick)
 
 
 def intervals() -> Iterator[bool]:
